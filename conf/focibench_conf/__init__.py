@@ -1,0 +1,1 @@
+"""Hydra configuration: one YAML file per scenario, method, task, cluster and study."""

@@ -1,0 +1,1 @@
+"""Causal direction, conditional expectation and causal effects."""

@@ -1,0 +1,1 @@
+"""Methods that choose the variables that drive a response."""

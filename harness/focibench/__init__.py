@@ -1,0 +1,1 @@
+"""Sweeps of variable selectors and dependence methods over Dask, recorded in MLflow."""
