@@ -26,10 +26,10 @@ def scale_latent(Z: Any, scaling: str = "relative") -> np.ndarray:
     if Z.size == 0:
         return Z.copy()
     columns = describe(Z)
-    return rescale(Z, columns.mean, _latent_factors(columns.deviation, scaling))
+    return rescale(Z, columns.mean, _factors(columns.deviation, scaling))
 
 
-def _latent_factors(deviation: np.ndarray, scaling: str) -> np.ndarray:
+def _factors(deviation: np.ndarray, scaling: str) -> np.ndarray:
     if scaling == "relative":
         deviation = np.where(deviation > 0, deviation.max(initial=0), 0)
     return reciprocal(deviation)
@@ -111,20 +111,22 @@ class Confounder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         return X
 
     def _start(self, X: Any) -> np.ndarray:
-        """Check X and the settings, and return X centred and scaled to a mean variance near 1."""
+        """Check X and the settings, and return X centred and scaled to variances of at most 1."""
         X = self._read(X, reset=True)
         self.validate(*X.shape)
         self._columns = describe(X)
         self.mean_ = self._columns.mean
-        scaling = "unit" if self.standardize else "relative"
-        self._factor = _latent_factors(self._columns.deviation, scaling)
+        self._factor = _factors(self._columns.deviation, self._column_scaling())
         return rescale(X, self.mean_, self._factor)
+
+    def _column_scaling(self) -> str:
+        return "unit" if self.standardize else "relative"
 
     def _set_scale(self, mean: np.ndarray, deviation: np.ndarray) -> None:
         """Record the mean and deviation of each encoded column over the training rows."""
         self.n_components_ = self._n_features_out = len(mean)
         self._latent_mean = mean
-        self._latent_factor = _latent_factors(deviation, self.scaling)
+        self._latent_factor = _factors(deviation, self.scaling)
 
     def _estimate(self, S: np.ndarray) -> np.ndarray:
         if self.n_components_ == 0:
