@@ -40,8 +40,13 @@ class Response:
 
 def as_matrix(value: Any, name: str, n_rows: int | None = None) -> np.ndarray:
     """Return finite numbers of shape (n, columns); a vector becomes one column."""
-    if np.iscomplexobj(value):
-        raise ValueError(f"Complex data not supported: {name} must be real")
+    value = value if _is_pandas(value) else np.asarray(value)
+    for column, dtype in enumerate(_dtypes(value)):
+        if dtype.kind == "c":
+            raise ValueError(f"Complex data not supported: {name} must be real")
+        if dtype.kind in "mM":
+            label = (_labels(value) or [0])[column]
+            raise ValueError(f"{name} has times in column {label!r}: convert them to numbers")
     try:
         raw = value.to_numpy(np.float64, na_value=np.nan) if _is_pandas(value) else value
         matrix = np.asarray(raw, dtype=np.float64)
@@ -103,8 +108,17 @@ def has_categories(value: Any) -> bool:
     """Say whether ``value`` is a pandas object with a text or categorical column."""
     if not _is_pandas(value):
         return False
-    dtypes = [value.dtype] if value.ndim == 1 else value.dtypes
-    return any(dtype.kind == "O" for dtype in dtypes) and any(map(_is_nominal, _series(value)))
+    has_objects = any(dtype.kind in "OU" for dtype in _dtypes(value))
+    return has_objects and any(map(_is_nominal, _series(value)))
+
+
+def numeric_columns(X: Any) -> np.ndarray:
+    """Return the columns of X that are numbers, from which confounders are estimated."""
+    variables = as_variables(X, "X")
+    if variables.nominal.all():
+        raise ValueError("X has no numeric column to estimate confounders from")
+    numeric = ~variables.nominal[variables.owner]
+    return variables.values if numeric.all() else variables.values[:, numeric]
 
 
 def check_finite(matrix: np.ndarray, name: str, labels: Any = None) -> None:
@@ -128,6 +142,10 @@ def _check_length(length: int, name: str, n_rows: int | None) -> None:
 def _is_pandas(value: Any) -> bool:
     pandas = sys.modules.get("pandas")
     return pandas is not None and isinstance(value, pandas.Series | pandas.DataFrame)
+
+
+def _dtypes(value: Any) -> list[Any]:
+    return list(value.dtypes) if hasattr(value, "columns") else [value.dtype]
 
 
 def _series(value: Any) -> list[Any]:

@@ -67,10 +67,10 @@ def fit_support(selector: Any, X: Any, y: Any, given: Any = None) -> np.ndarray:
 
 
 def append_columns(X: Any, extra: np.ndarray, prefix: str) -> Any:
-    """Return X with the columns of ``extra`` on its right; a table stays a table."""
-    if not hasattr(X, "columns"):
-        return np.column_stack([X, extra])
-    table = X.rename(columns=str)
+    """Return X, which may be None, with ``extra`` on its right. A table stays a table."""
+    if not hasattr(X, "iloc"):
+        return extra if X is None else np.column_stack([X, extra])
+    table = (X.to_frame() if X.ndim == 1 else X).rename(columns=str)
     for k, column in enumerate(extra.T, start=1):
         name = f"{prefix}{k}"
         while name in table.columns:

@@ -1,0 +1,112 @@
+"""CODEC, the coefficient of conditional dependence of Azadkia and Chatterjee (2021)."""
+
+from typing import Any
+
+import numpy as np
+from numba import njit
+
+from focikit._checks import Seed, check_integer
+from focikit._inputs import Response, Variables, as_response, as_variables
+from focikit.neighbors.search import NeighborSearch
+
+
+def codec(
+    y: Any, x: Any, given: Any = None, *, random_state: Seed = None, n_jobs: int = 1
+) -> float:
+    """Return T(y, x | given), on the columns as they are.
+
+    With R_i = #{j: y_j ≤ y_i}, and N(i) and M(i) the nearest rows to i in ``given`` and in
+    (``given``, x),
+
+        T = Σ [min(R_i, R_M(i)) − min(R_i, R_N(i))] / Σ [R_i − min(R_i, R_N(i))].
+
+    Without ``given``, T = Σ [n·min(R_i, R_M(i)) − L_i²] / Σ L_i·(n − L_i), where
+    L_i = #{j: y_j ≥ y_i}. T tends to 0 if y is independent of x given ``given``, and to 1 if y
+    is a function of both. In a finite sample it can be negative.
+
+    Args:
+        y: Shape (n,). For text or unordered categories, agreement replaces the lower rank.
+        x: Shape (n,) or (n, p). Text and categorical columns enter as indicators.
+        given: Shape (n,) or (n, q), or None.
+        random_state: Seeds the uniform choice among equally near rows.
+        n_jobs: Threads. The result does not depend on it.
+    """
+    response = as_response(y)
+    variables, conditions = read_columns(x, "x", given, len(response.values))
+    search = joint_search(conditions, variables, (False, False), random_state, n_jobs)
+    agreement = Agreement(response)
+    columns, q = np.arange(search.values.shape[1]), conditions.values.shape[1]
+    start = agreement.total(search.nearest(columns[:q])) if q else agreement.chance
+    if start == agreement.perfect:
+        raise ValueError("given already determines y in this sample, so T(y, x | given) is 0/0")
+    return agreement.coefficient(agreement.total(search.nearest(columns)), start)
+
+
+class Agreement:
+    """How well neighbours agree on y, in whole numbers that cannot overflow.
+
+    A total is n·Σ min(R_i, R_M(i)), or n·#{i: y_i = y_M(i)} for a nominal y. ``chance`` is its
+    value for uninformative neighbours, and ``perfect`` its largest.
+    """
+
+    def __init__(self, response: Response) -> None:
+        self.n, self.nominal = len(response.values), response.nominal
+        order = np.argsort(response.values)
+        ends = np.append(np.flatnonzero(np.diff(response.values[order])) + 1, self.n)
+        counts = np.diff(ends, prepend=0)
+        self.ranks = np.empty(self.n, np.int32)
+        self.ranks[order] = np.repeat(ends, counts)
+        if self.nominal:
+            self.chance, self.perfect = int(counts @ counts), self.n**2
+        else:
+            squares = np.repeat(self.n - ends + counts, counts) ** 2
+            self.chance = (int((squares >> 31).sum()) << 31) + int((squares & (2**31 - 1)).sum())
+            self.perfect = self.n * int(ends @ counts)
+
+    def totals(self, order: np.ndarray, found: np.ndarray, count: int) -> list[int]:
+        """Return the totals of the first ``count`` columns of a ``Neighbors.found``."""
+        sums = _sum_agreement(self.ranks[order], found, count, self.nominal)
+        return [self.n * value for value in sums.tolist()]
+
+    def total(self, nearest: np.ndarray) -> int:
+        """Return the total for one vector of nearest rows."""
+        return self.n * int(_sum_agreement(self.ranks, nearest.reshape(-1, 1), 1, self.nominal)[0])
+
+    def coefficient(self, total: float, start: float) -> float:
+        """Return T: the share of the way from the total ``start`` to perfect agreement."""
+        return (total - start) / (self.perfect - start) if start != self.perfect else np.nan
+
+
+def read_columns(x: Any, name: str, given: Any, n: int) -> tuple[Variables, Variables]:
+    """Check the predictors and the conditioning set, which may be absent."""
+    variables = as_variables(x, name, n)
+    if len(variables) == 0:
+        raise ValueError(f"{name} has no columns")
+    return variables, as_variables(np.empty((n, 0)) if given is None else given, "given", n)
+
+
+def joint_search(
+    given: Variables, X: Variables, standardize: tuple[bool, bool], seed: Seed, n_jobs: int
+) -> NeighborSearch:
+    """Return a search over the columns of (given, X), each standardised if asked.
+
+    Indicators are never standardised: two rows of different categories are √2 apart, the root
+    mean square distance between two values of a standardised number.
+    """
+    check_integer("n_jobs", n_jobs, 1)
+    q = given.values.shape[1]
+    values = np.empty((len(X.values), q + X.values.shape[1]))
+    values[:, :q], values[:, q:] = given.values, X.values
+    mask = [~v.nominal[v.owner] & asked for v, asked in zip((given, X), standardize, strict=True)]
+    draws = np.random.default_rng(seed).random(len(values))
+    return NeighborSearch(values, draws, np.concatenate(mask), n_jobs)
+
+
+@njit(cache=True, nogil=True)
+def _sum_agreement(ranks: np.ndarray, found: np.ndarray, count: int, nominal: bool) -> np.ndarray:
+    sums = np.zeros(count, np.int64)
+    for row, own in enumerate(ranks):
+        for j in range(count):
+            other = ranks[np.uint32(found[row, j])]
+            sums[j] += (own == other) if nominal else min(own, other)
+    return sums
