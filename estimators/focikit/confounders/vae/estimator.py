@@ -154,9 +154,12 @@ class VAEConfounder(Confounder):
 
     def _job(self, S: np.ndarray) -> Job:
         self._seed = draw_seed(self.random_state)
-        auto = self.n_components == "auto"
-        k = min(count_factors(S), LATENT_PADDING) if auto else int(self.n_components)
-        return Job(S, k, self._seed)
+        n_factors = count_factors(S)
+        if self.n_components == "auto":
+            # A unit that starts as a factor stays active, even as a mere curve of the others.
+            return Job(S, min(n_factors, LATENT_PADDING), min(n_factors, 1), self._seed)
+        k = int(self.n_components)
+        return Job(S, k, min(n_factors, k), self._seed)
 
     def _adopt(self, fit: Fit, S: np.ndarray) -> None:
         """Keep a trained encoder, with its units ordered by the variance of their means."""
@@ -169,7 +172,9 @@ class VAEConfounder(Confounder):
         if self.n_components == "auto":
             self._units = self._units[:active]
         latent = describe(self._latent(mean, log_deviation))
-        self._set_scale(latent.mean, latent.deviation)
+        # Scaling would blow a collapsed model's leftovers up into a random projection of X.
+        collapsed = active == 0 and self.posterior == "mean"
+        self._set_scale(latent.mean, latent.deviation * (not collapsed))
         self._report(active, fit.epochs, fit.validation_loss)
 
     def _report(self, active_units: int, epochs: int, loss: float) -> None:

@@ -54,9 +54,6 @@ class Memory:
 class Layer:
     """``forward`` keeps what ``backward`` needs, and ``backward`` may overwrite its argument."""
 
-    def initialize(self, slot: int, rng: np.random.Generator) -> None:
-        """Draw one model's starting values."""
-
     def forward(self, x: Tensor, training: bool) -> Tensor:
         raise NotImplementedError
 
@@ -69,17 +66,15 @@ class Layer:
 
 
 class Linear(Layer):
-    """Wx + b, initialised as ``torch.nn.Linear`` is."""
+    """Wx + b."""
 
     def __init__(self, memory: Memory, n_in: int, n_out: int) -> None:
         self.weight, self.weight_gradient = memory.take(n_out, n_in)
         self.bias, self.bias_gradient = memory.take(n_out, 1)
         self.transposed, self.row_sums = self.weight.mT, memory.row_sums
 
-    def initialize(self, slot: int, rng: np.random.Generator) -> None:
-        bound = self.weight.shape[2] ** -0.5
-        for values in (self.weight, self.bias):
-            values[slot] = torch.from_numpy(rng.uniform(-bound, bound, values.shape[1:]))
+    def load(self, slot: int, weight: np.ndarray, bias: np.ndarray) -> None:
+        self.weight[slot], self.bias[slot, :, 0] = torch.from_numpy(weight), torch.from_numpy(bias)
 
     def forward(self, x: Tensor, training: bool) -> Tensor:
         self.x = x

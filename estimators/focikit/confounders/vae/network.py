@@ -6,11 +6,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from focikit.confounders.vae.layers import MOMENTUM, Memory, build, size_bound
-from focikit.confounders.vae.plan import Plan, Trained
+from focikit.confounders.vae.layers import MOMENTUM, Linear, Memory, build, size_bound
+from focikit.confounders.vae.plan import Job, Plan, Trained
+from focikit.confounders.vae.start import MIN_NOISE_VARIANCE, starting_weights
 
-# Without a floor, copying one discrete or repeated column into z would earn unbounded likelihood.
-MIN_NOISE_VARIANCE = 0.05
 ROOT_2, MEAN_ABS = math.sqrt(2), math.sqrt(2 / math.pi)
 
 
@@ -65,13 +64,13 @@ class Network:
         self.steps, self.one = memory.zeros(()), memory.zeros(()) + 1
         self.batch_size = self.one * plan.batch_size
 
-    def initialize(self, slot: int, n_components: int, rng: np.random.Generator) -> None:
+    def initialize(self, slot: int, job: Job, rng: np.random.Generator) -> None:
         """Put a new model into a slot."""
-        for layer in self.encoder + self.decoder:
-            layer.initialize(slot, rng)
-        self.mask[slot, :n_components] = 1
-        for values in (self.decoder[0].weight, self.decoder[0].bias):
-            values[slot] *= math.sqrt(self.width / n_components)
+        linear = [layer for layer in self.encoder + self.decoder if isinstance(layer, Linear)]
+        weights = starting_weights(self.architecture, job, self.width, rng)
+        for layer, (weight, bias) in zip(linear, weights, strict=True):
+            layer.load(slot, weight, bias)
+        self.mask[slot, : job.n_components] = 1
 
     def loss(self, x: Tensor, noise: Tensor) -> Tensor:
         """Return each model's negative ELBO, summed over the rows, in nats."""

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
 # A number is a linear layer of that width, "norm" is batch normalisation, and the rest are
 # activations. The layers that put out the posterior and the reconstruction are implied.
@@ -18,6 +17,7 @@ class Architecture:
     encoder: Layers
     decoder: Layers
     learn_noise: bool
+    linear_start: bool
     learning_rate: float
     patience: int
 
@@ -26,7 +26,9 @@ def mirrored(widths: tuple[int, ...]) -> Architecture:
     """Return the default architecture: SiLU layers of these widths, reversed in the decoder."""
     encoder = tuple(part for width in widths for part in (width, "silu"))
     decoder = tuple(part for width in widths[::-1] for part in (width, "silu"))
-    return Architecture(encoder, decoder, learn_noise=True, learning_rate=3e-3, patience=10)
+    return Architecture(
+        encoder, decoder, learn_noise=True, linear_start=True, learning_rate=3e-3, patience=10
+    )
 
 
 ARCHITECTURES = {
@@ -36,6 +38,7 @@ ARCHITECTURES = {
         encoder=(256, "softplus", 128, "norm", "softplus", 64, "norm", "softplus", 8),
         decoder=(8, 8, 16, "softplus", "norm", 64, "softplus", "norm", 128, "softplus", "norm"),
         learn_noise=False,
+        linear_start=False,
         learning_rate=1e-3,
         patience=5,
     ),
@@ -58,10 +61,11 @@ class Plan:
 
 
 class Job(NamedTuple):
-    """What is one model's own: scaled data of shape (n, p), latent dimension and seed."""
+    """What is one model's own. ``n_linear`` of its latent units start as linear factors."""
 
     data: np.ndarray
     n_components: int
+    n_linear: int
     seed: int
 
 
@@ -78,15 +82,24 @@ class Fit(NamedTuple):
 
     def posterior(self, S: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the mean and the log deviation of q(z | x), each of shape (n, k)."""
-        blocks = [self._encode(S[start : start + 2048]) for start in range(0, len(S), 2048)]
+        blocks = [self._encode(S[start : start + 256]) for start in range(0, len(S), 256)]
         mean, log_deviation = np.hsplit(np.vstack(blocks), 2)
         return mean, log_deviation
 
     def _encode(self, x: np.ndarray) -> np.ndarray:
         for layer in self.encoder:
             if isinstance(layer, str):
-                x = x * expit(x) if layer == "silu" else np.logaddexp(0, x)
+                x = _activate(layer, x)
             else:
                 weight, bias = layer
-                x = (x @ weight.T if weight.ndim == 2 else x * weight) + bias
+                x = x @ weight.T if weight.ndim == 2 else x * weight
+                x += bias
         return x
+
+
+def _activate(name: str, x: np.ndarray) -> np.ndarray:
+    """Apply SiLU, x / d, or softplus, x + log(d), in place, where d = 1 + exp(-x)."""
+    d = np.negative(np.maximum(x, -50, out=x))
+    np.exp(d, out=d)
+    d += 1
+    return np.divide(x, d, out=x) if name == "silu" else np.add(x, np.log(d, out=d), out=x)

@@ -5,7 +5,8 @@ from its plan alone, never from how many models fill it, and nothing is summed a
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from threading import Lock
 
 import numpy as np
 import torch
@@ -15,6 +16,8 @@ from focikit.confounders.vae.plan import Fit, Job, Plan
 
 VALIDATION_BLOCK = 1024
 MIN_GAIN = 1e-3
+# A process can capture only one CUDA graph at a time, and one stack keeps a GPU busy.
+_GPU = Lock()
 
 
 def resolve_device(device: str) -> str:
@@ -30,7 +33,7 @@ def resolve_device(device: str) -> str:
 
 def train(plan: Plan, jobs: Sequence[Job], slots: int) -> list[Fit]:
     """Train up to ``slots`` models together, and return each at its best epoch."""
-    with _one_thread(), torch.inference_mode():
+    with _GPU if plan.device == "cuda" else nullcontext(), _one_thread(), torch.inference_mode():
         stack = Stack(plan, jobs, slots)
         memory = stack.network.memory
         best, best_losses = memory.values.clone(), np.full(slots, np.inf)
@@ -76,7 +79,7 @@ class Stack:
         rows = torch.from_numpy(job.data.astype(np.float32)[rng.permutation(len(job.data))])
         self.training[slot] = rows[: self.plan.n_train]
         self.validation[slot] = rows[self.plan.n_train :].T
-        self.network.initialize(slot, job.n_components, rng)
+        self.network.initialize(slot, job, rng)
         stream = torch.Generator(self.plan.device).manual_seed(job.seed)
         # The same draws at every epoch, so that the losses differ by the weights alone.
         self.validation_noise[slot].normal_(generator=stream)
