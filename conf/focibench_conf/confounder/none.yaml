@@ -1,0 +1,2 @@
+# No adjustment
+dim: 0

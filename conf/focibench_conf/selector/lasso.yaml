@@ -1,0 +1,3 @@
+# LASSO, tuned by BICC
+_target_: focikit.PenalizedSelector
+penalty: lasso

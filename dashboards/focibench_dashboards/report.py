@@ -1,0 +1,76 @@
+"""A sweep's report: the answer first, then figures, tables and failures."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from focibench_dashboards import detail_figures, metric_figures
+from focibench_dashboards.page import Section, to_html
+from focibench_dashboards.results import Results
+from focibench_dashboards.tables import short_table
+from focibench_dashboards.verdict import comparable_metrics, verdicts
+
+MAX_FIGURES = 24
+PANELS = {
+    "Trends": (metric_figures.trends, "Bands span two Monte Carlo standard errors on each side."),
+    "Trade-offs": (metric_figures.trade_offs, ""),
+    "Methods side by side": (
+        metric_figures.comparisons,
+        "Bars span two standard errors on each side.",
+    ),
+    "Selection frequencies": (detail_figures.heat_maps, "Hover over a cell for its mean CODEC."),
+    "The first replicate": (detail_figures.curves, ""),
+}
+PAIRED = (
+    "Methods see the same data sets, so the lead over the runner-up is a paired difference, given "
+    "with its standard error. The verdict is at 5%, corrected for the number of rivals."
+)
+
+
+def render(results: Results) -> str:
+    """Return the report as one HTML page."""
+    return to_html(results.title, sections(results))
+
+
+def sections(results: Results, max_figures: int | None = MAX_FIGURES) -> list[Section]:
+    """Return the report's content, with at most ``max_figures`` in a section."""
+    tasks = results.by_task()
+    answers, details = [], []
+    for task, part in tasks.items():
+        prefix = f"{task}: " if len(tasks) > 1 else ""
+        ranked = list(_rankings(part, prefix))
+        cells = Section(f"{prefix}All cells", "Means ± standard errors.", short_table(part))
+        answers += ranked[:1] or [cells]
+        details += [*_figures(part, prefix, max_figures), *([cells] if ranked else []), *ranked[1:]]
+    return [*answers, *_failures(results), *details]
+
+
+def _rankings(results: Results, prefix: str) -> Iterator[Section]:
+    for k, metric in enumerate(comparable_metrics(results)):
+        if (table := verdicts(results, metric)).empty:
+            continue
+        text = PAIRED
+        if len(table) > 3:
+            wins = table["best"].value_counts()
+            text = f"{wins.index[0]} is best in {wins.iloc[0]} of {len(table)} problems. {text}"
+        yield Section(f"{prefix}Which method is best, by {metric}", text, table, is_open=k == 0)
+
+
+def _figures(results: Results, prefix: str, limit: int | None) -> Iterator[Section]:
+    has_trends = bool(metric_figures.numeric_keys(results))
+    for title, (draw, text) in PANELS.items():
+        figures = list(islice(draw(results), limit and limit + 1))
+        if limit and len(figures) > limit:
+            text += f" These are the first {limit} figures; focibench report --files writes all."
+        if figures:
+            is_open = not (has_trends and draw is metric_figures.comparisons)
+            yield Section(prefix + title, text, figures=figures[:limit], is_open=is_open)
+
+
+def _failures(results: Results) -> Iterator[Section]:
+    if results.failures.empty:
+        return
+    groups = results.failures.groupby(["cell", "error"], sort=False)["replicate"]
+    table = groups.agg(failed="size", first_replicate="min").reset_index()
+    table.insert(0, "settings", table["cell"].map(results.names()))
+    text = "A failed replicate is counted, and is left out of the means. Running again retries it."
+    yield Section(f"{len(results.failures):,} replicates failed", text, table.head(500))

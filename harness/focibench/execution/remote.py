@@ -1,0 +1,38 @@
+"""Run functions of one value on any cluster, outside a sweep."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from dask import delayed
+from hydra import initialize_config_module
+from hydra.core.global_hydra import GlobalHydra
+
+from focibench.cli.run import quote_text
+from focibench.errors import Refused
+from focibench.execution.clusters import Cluster
+from focibench.planning.options import Options
+from focibench.planning.overrides import read_axes
+from focibench.planning.request import read_cluster
+
+
+@contextmanager
+def remote_submitter(
+    overrides: list[str], config_dir: Path | None, value: Any
+) -> Iterator[Callable[..., Any]]:
+    """Yield a function that starts ``function(value, *arguments)`` and returns its future."""
+    with initialize_config_module("focibench_conf", version_base="1.3"):
+        loader: Any = GlobalHydra.instance().config_loader()
+        if config_dir:
+            loader.get_search_path().append("command-line", f"file://{config_dir.absolute()}")
+            loader.repository.initialize_sources(loader.get_search_path())
+        axes = read_axes(map(quote_text, overrides), loader)
+        settings = read_cluster(axes, Options(loader), "local")
+    if axes:
+        raise Refused(f"--cluster takes cluster settings only, not {', '.join(axes)}")
+    with Cluster(settings) as cluster:
+        client = cluster.cpu.client
+        shared = client.compute(delayed(value, traverse=False))
+        executor = client.get_executor(pure=False, **cluster.cpu.workers()[1])
+        yield lambda function, *arguments: executor.submit(function, shared, *arguments)

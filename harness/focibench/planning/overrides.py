@@ -1,0 +1,56 @@
+"""Hydra's override grammar, read into axes of plain values."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Override, QuotedString
+from hydra.errors import HydraException
+
+from focibench.errors import Refused, one_line
+
+MAX_CELLS = 50_000
+
+
+@dataclass(frozen=True)
+class Axis:
+    """The values of one key. ``adds`` is Hydra's ``+``: the key need not exist yet."""
+
+    values: list[Any]
+    adds: bool = False
+
+
+def parse(lines: Iterable[str], config_loader: Any = None) -> list[Override]:
+    """Parse overrides, with a short message for one that is malformed."""
+    parser, parsed = OverridesParser.create(config_loader), []
+    for line in lines:
+        try:
+            parsed.append(parser.parse_overrides([line])[0])
+        except HydraException as error:
+            raise Refused(f"cannot read {line!r} as key=value: {one_line(error)}") from None
+    return parsed
+
+
+def read_axes(lines: Iterable[str], config_loader: Any) -> dict[str, Axis]:
+    """Return the axis of each key. A later override replaces an earlier one."""
+    axes = {}
+    for override in parse(lines, config_loader):
+        key = override.get_key_element().lstrip("+")
+        if override.is_delete() or override.is_interval_sweep():
+            raise Refused(f"{override.input_line}: give a value, a list of values or a range")
+        raw = override.sweep_iterator() if override.is_sweep_override() else [override.value()]
+        values = [_plain(value) for value in islice(raw, MAX_CELLS + 1)]
+        if not values:
+            raise Refused(f"{override.input_line} has no values")
+        axes[key] = Axis(values, override.is_add() or override.is_force_add())
+    return axes
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_plain(item) for item in value]
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    return value.text if isinstance(value, QuotedString) else value

@@ -1,0 +1,1 @@
+"""The store, and the views of it: summaries and MLflow."""
