@@ -19,9 +19,10 @@ from focikit import FactorConfounder, KernelPCAConfounder, PCAConfounder, VAECon
 from focikit.confounders.base import scale_latent
 from focikit.confounders.dimension import count_factors
 from focikit.confounders.recovery import canonical_correlations
+from focikit.confounders.spectrum import count_above
 
 NESTED = [PCAConfounder(), KernelPCAConfounder(random_state=0)]
-ALL = [*NESTED, FactorConfounder(), VAEConfounder(max_epochs=5, random_state=0)]
+ALL = [*NESTED, FactorConfounder(), VAEConfounder(random_state=0)]
 
 
 @pytest.fixture(params=ALL, ids=lambda estimator: type(estimator).__name__)
@@ -149,7 +150,7 @@ def test_kernel_pca_from_landmarks_is_close_to_exact():
     assert canonical_correlations(ours, exact).min() > 0.99
 
 
-@pytest.mark.parametrize(("n", "p"), [(500, 30), (40, 120)])
+@pytest.mark.parametrize(("n", "p"), [(500, 30), (40, 120), (300, 210)])
 def test_factor_analysis_matches_scikit_learn(n, p):
     X = linear_data(n, p)
     peer = FactorAnalysis(3, svd_method="lapack", tol=1e-9).fit(scale(X))
@@ -168,6 +169,14 @@ def test_factor_analysis_beats_pca_under_unequal_noise():
 
 def test_surplus_factors_copy_no_column():
     assert FactorConfounder(10).fit(linear_data(100, 20)).uniqueness_.min() > 0.02
+
+
+def test_inertia_counts_eigenvalues():
+    for size in (1, 2, 7, 150):
+        matrix = np.random.default_rng(size).normal(size=(size, size))
+        matrix += matrix.T
+        for level in (-50, -3, 0, 0.5, 10, 50):
+            assert count_above(matrix, level) == np.sum(np.linalg.eigvalsh(matrix) > level)
 
 
 def assert_count_nearly_always(expected, draw, replicates=60):

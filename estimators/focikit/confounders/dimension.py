@@ -6,7 +6,7 @@ import numpy as np
 
 from focikit._inputs import as_matrix
 from focikit.confounders.columns import describe
-from focikit.confounders.spectrum import gram
+from focikit.confounders.spectrum import count_above, gram
 
 TRACY_WIDOM_99 = 2.02
 CLIPPED_SHARE = 0.025
@@ -31,8 +31,7 @@ def count_factors(X: Any) -> int:
         tails = X[:, heavy]
         X[:, heavy] = tails.clip(*np.quantile(tails, [CLIPPED_SHARE, 1 - CLIPPED_SHARE], axis=0))
         columns = describe(X)
-    spectrum = np.linalg.eigvalsh(gram(columns.standardize(X)))
-    return count_above_noise(spectrum, len(X), columns.deviation)
+    return count_above(gram(columns.standardize(X)), noise_edge(len(X), columns.deviation))
 
 
 def has_outliers(reach: np.ndarray, deviation: np.ndarray, n: int) -> np.ndarray:
@@ -40,16 +39,11 @@ def has_outliers(reach: np.ndarray, deviation: np.ndarray, n: int) -> np.ndarray
     return reach > min(6, np.sqrt(n / 2)) * deviation
 
 
-def count_above_noise(spectrum: np.ndarray, n: int, deviation: np.ndarray) -> int:
-    """Count a correlation matrix's eigenvalues above the edge for the columns that vary."""
-    p = np.count_nonzero(deviation)
-    return int(np.sum(spectrum > noise_edge(n, int(p)))) if p > 1 else 0
+def noise_edge(n: int, deviation: np.ndarray) -> float:
+    """Return the 99% point of the largest sample eigenvalue of independent standardised columns.
 
-
-def noise_edge(n: int, p: int) -> float:
-    """Return the 99% point of the largest sample eigenvalue of p independent unit variables.
-
-    This is the Marchenko-Pastur edge (1 + √(p/n))² plus a Tracy-Widom margin (Johnstone 2001).
+    This is the Marchenko-Pastur edge (1 + √(p/n))² plus a Tracy-Widom margin (Johnstone 2001),
+    where p counts the columns that vary.
     """
-    a, b = np.sqrt(n - 1), np.sqrt(p)
-    return float(((a + b) ** 2 + TRACY_WIDOM_99 * (a + b) * np.cbrt(1 / a + 1 / b)) / (n - 1))
+    a, b = np.sqrt(max(n - 1, 1)), np.sqrt(max(np.count_nonzero(deviation), 1))
+    return float(((a + b) ** 2 + TRACY_WIDOM_99 * (a + b) * np.cbrt(1 / a + 1 / b)) / a**2)

@@ -1,14 +1,16 @@
 """Factor analysis: linear confounders under noise of unequal variance."""
 
+from collections.abc import Callable
+
 import numpy as np
-from scipy.linalg import eigh
-from scipy.optimize import Bounds, minimize
+from scipy.optimize import minimize
 
 from focikit.confounders.base import Confounder
 from focikit.confounders.dimension import count_factors
-from focikit.confounders.spectrum import fix_signs, principal_axes
+from focikit.confounders.spectrum import fix_signs, gram, leading_eigenpairs, principal_axes
 
 MIN_UNIQUENESS = 0.005
+Whitened = Callable[[np.ndarray, int], tuple[np.ndarray, np.ndarray]]
 
 
 class FactorConfounder(Confounder):
@@ -34,47 +36,45 @@ class FactorConfounder(Confounder):
     def _fit(self, S: np.ndarray) -> None:
         p, n_factors = S.shape[1], count_factors(S)
         k = n_factors if self.n_components == "auto" else int(self.n_components)
-        varying = np.flatnonzero(self._columns.deviation)
+        varying = self._columns.deviation > 0
         self.uniqueness_, self.components_ = np.ones(p), np.zeros((k, p))
         variances = np.zeros(k)
-        if len(varying) > 0 and k > 0:
-            # RᵀR is the correlation matrix, and R has at most min(n, p) rows.
-            values, axes = principal_axes(S)
-            root = (np.sqrt(values)[:, None] * axes)[:, varying]
-            uniqueness = _fit_uniqueness(root, min(k, n_factors))
-            values, axes = _whitened_axes(root, uniqueness, k)
-            self.uniqueness_[varying], variances[: len(values)] = uniqueness, values
-            self.components_[: len(values), varying] = fix_signs(axes) / np.sqrt(uniqueness)
+        if varying.any() and k > 0:
+            whitened = _whitened_axes(S)
+            self.uniqueness_ = _fit_uniqueness(whitened, varying, min(k, n_factors))
+            values, axes = whitened(self.uniqueness_, k)
+            variances[: len(values)] = values
+            self.components_[: len(values)] = fix_signs(axes) / np.sqrt(self.uniqueness_)
         self._set_scale(np.zeros(k), np.sqrt(variances))
 
     def _encode(self, S: np.ndarray) -> np.ndarray:
         return S @ self.components_.T
 
 
-def _fit_uniqueness(root: np.ndarray, k: int) -> np.ndarray:
-    """Maximise the likelihood over log ψ, with the loadings profiled out (Jöreskog 1967)."""
+def _whitened_axes(S: np.ndarray) -> Whitened:
+    """Return a function from ψ and k to the leading variances and axes of S / √ψ."""
+    if len(S) < S.shape[1]:
+        return lambda psi, k: principal_axes(S * psi**-0.5, k)
+    correlation = gram(S)
+    return lambda psi, k: leading_eigenpairs(correlation * np.outer(psi**-0.5, psi**-0.5), k)
+
+
+def _fit_uniqueness(whitened: Whitened, varying: np.ndarray, k: int) -> np.ndarray:
+    """Maximise the likelihood over t = log(ψ - floor), with the loadings profiled out."""
+    ones = np.ones(len(varying))
     if k == 0:
-        return np.ones(root.shape[1])
+        return ones
 
-    def deviance(log_uniqueness: np.ndarray) -> tuple[float, np.ndarray]:
-        uniqueness = np.exp(log_uniqueness)
-        values, axes = _whitened_axes(root, uniqueness, k)
+    def deviance(t: np.ndarray) -> tuple[float, np.ndarray]:
+        t = t.clip(max=50)  # A line search may step far out.
+        psi = MIN_UNIQUENESS + np.exp(t)
+        values, axes = whitened(psi, k)
         excess = np.maximum(values - 1, 0)
-        value = np.sum(log_uniqueness + 1 / uniqueness) + np.sum(np.log1p(excess) - excess)
-        return value, 1 - 1 / uniqueness + excess @ axes**2
+        value = np.sum(np.log(psi) + 1 / psi) + np.sum(np.log1p(excess) - excess)
+        return value, (1 - 1 / psi + excess @ axes**2) * (1 - MIN_UNIQUENESS / psi) * varying
 
-    values, axes = _whitened_axes(root, np.ones(root.shape[1]), k)
-    start = np.log(np.clip(1 - np.maximum(values - 1, 0) @ axes**2, MIN_UNIQUENESS, 1))
-    bounds = Bounds(np.log(MIN_UNIQUENESS), 0)
-    options = {"ftol": 1e-13, "gtol": 1e-5}
-    best = minimize(deviance, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
-    return np.exp(best.x)
-
-
-def _whitened_axes(
-    root: np.ndarray, uniqueness: np.ndarray, k: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return up to k leading eigenvalues of Ψ^(-1/2) RᵀR Ψ^(-1/2), with the vectors as rows."""
-    whitened, rank = root / np.sqrt(uniqueness), len(root)
-    values, vectors = eigh(whitened @ whitened.T, subset_by_index=(max(0, rank - k), rank - 1))
-    return values[::-1], (vectors / np.sqrt(values)).T[::-1] @ whitened
+    values, axes = whitened(ones, k)
+    start = np.log((1 - np.maximum(values - 1, 0) @ axes**2).clip(min=MIN_UNIQUENESS))
+    options = {"ftol": 1e-13, "gtol": 1e-4}
+    best = minimize(deviance, start, jac=True, method="L-BFGS-B", options=options)
+    return np.where(varying, MIN_UNIQUENESS + np.exp(best.x), 1)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from focikit.confounders.base import NestedConfounder
-from focikit.confounders.dimension import count_above_noise, count_factors, has_outliers
+from focikit.confounders.dimension import count_factors, has_outliers, noise_edge
 from focikit.confounders.spectrum import principal_axes
 
 
@@ -23,7 +23,7 @@ class PCAConfounder(NestedConfounder):
         _, deviation, reach = self._columns
         if self.standardize and not has_outliers(reach, deviation, len(S)).any():
             # These variances are already the spectrum that count_factors would compute.
-            self._n_auto = count_above_noise(self._variances, len(S), deviation)
+            self._n_auto = int(np.sum(self._variances > noise_edge(len(S), deviation)))
         else:
             self._n_auto = count_factors(S)
         self._truncate()

@@ -122,7 +122,7 @@ class VAEConfounder(Confounder):
             architecture = replace(architecture, learning_rate=float(self.learning_rate))
         if self.patience is not None:
             check_integer("patience", self.patience, 1)
-            architecture = replace(architecture, patience=self.patience)
+            architecture = replace(architecture, patience=self.patience, patience_steps=0)
         return architecture
 
     def _widths(self) -> tuple[int, ...]:

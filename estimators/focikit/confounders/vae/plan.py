@@ -20,6 +20,8 @@ class Architecture:
     linear_start: bool
     learning_rate: float
     patience: int
+    # On few rows an epoch is a step or two, so patience also lasts at least this many steps.
+    patience_steps: int = 0
 
 
 def mirrored(widths: tuple[int, ...]) -> Architecture:
@@ -27,7 +29,13 @@ def mirrored(widths: tuple[int, ...]) -> Architecture:
     encoder = tuple(part for width in widths for part in (width, "silu"))
     decoder = tuple(part for width in widths[::-1] for part in (width, "silu"))
     return Architecture(
-        encoder, decoder, learn_noise=True, linear_start=True, learning_rate=3e-3, patience=10
+        encoder,
+        decoder,
+        learn_noise=True,
+        linear_start=True,
+        learning_rate=3e-3,
+        patience=10,
+        patience_steps=100,
     )
 
 
@@ -58,6 +66,16 @@ class Plan:
     max_epochs: int
     latent_width: int
     device: str
+
+    @property
+    def n_steps(self) -> int:
+        """The whole batches in an epoch."""
+        return self.n_train // self.batch_size
+
+    @property
+    def patience(self) -> float:
+        """The epochs without a gain after which a model stops."""
+        return max(self.architecture.patience, self.architecture.patience_steps / self.n_steps)
 
 
 class Job(NamedTuple):

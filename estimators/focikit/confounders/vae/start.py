@@ -63,8 +63,9 @@ def _start_linear(encoder: Weights, decoder: Weights, S: np.ndarray, n_factors: 
 
 def _linear_model(S: np.ndarray, rank: int) -> LinearModel:
     """Return the maximum-likelihood fit of Tipping and Bishop (1999)."""
-    variances, axes = principal_axes(S)
-    noise = max(variances[rank:].sum() / (S.shape[1] - rank), MIN_NOISE_VARIANCE)
+    variances, axes = principal_axes(S, max(rank, 1))
+    left_over = np.vdot(S, S) / len(S) - variances[:rank].sum()
+    noise = max(left_over / (S.shape[1] - rank), MIN_NOISE_VARIANCE)
     # Clipping outliers can leave count_factors with more factors than S has axes.
     missing = max(0, rank - len(axes))
     axes = np.pad(axes[:rank], ((0, missing), (0, 0)))

@@ -49,7 +49,7 @@ def train(plan: Plan, jobs: Sequence[Job], slots: int) -> list[Fit]:
             best_losses[improved] = losses[improved]
             epochs += running
             stalled = np.where(improved, 0, stalled + 1)
-            running &= (stalled < plan.architecture.patience) & (epochs < plan.max_epochs)
+            running &= (stalled < plan.patience) & (epochs < plan.max_epochs)
         memory.values.copy_(best)
         return [
             Fit(stack.network.export(i, job.n_components), int(epochs[i]), float(best_losses[i]))
@@ -62,7 +62,7 @@ class Stack:
 
     def __init__(self, plan: Plan, jobs: Sequence[Job], slots: int) -> None:
         self.plan, self.network = plan, Network(plan, slots)
-        zeros, n_steps = self.network.memory.zeros, plan.n_train // plan.batch_size
+        zeros, n_steps = self.network.memory.zeros, plan.n_steps
         self.training = zeros(slots, plan.n_train, plan.n_features)
         self.validation = zeros(slots, plan.n_features, plan.n_validation)
         self.validation_noise = zeros(slots, plan.latent_width, plan.n_validation)
