@@ -140,6 +140,11 @@ def test_keeps_a_weak_factor_that_pca_finds(seed):
     assert canonical_correlations(leading, PCAConfounder(1).fit_transform(X))[0] > 0.8
 
 
+def test_recovers_confounders_from_few_rows_and_many_columns():
+    d = dense_linear(np.random.default_rng(0), n=71, p=4088)
+    assert canonical_correlations(vae().fit_transform(d.X), d.Z).min() > 0.99
+
+
 def test_surplus_units_stay_small_and_auto_drops_them():
     X = dense_linear(np.random.default_rng(0)).X
     model = vae(7).fit(X)

@@ -45,5 +45,5 @@ def noise_edge(n: int, deviation: np.ndarray) -> float:
     This is the Marchenko-Pastur edge (1 + √(p/n))² plus a Tracy-Widom margin (Johnstone 2001),
     where p counts the columns that vary.
     """
-    a, b = np.sqrt(max(n - 1, 1)), np.sqrt(max(np.count_nonzero(deviation), 1))
+    a, b = np.sqrt(max(n - 1, 1)), np.sqrt(max(int(np.count_nonzero(deviation)), 1))
     return float(((a + b) ** 2 + TRACY_WIDOM_99 * (a + b) * np.cbrt(1 / a + 1 / b)) / a**2)

@@ -85,7 +85,7 @@ class VAEConfounder(Confounder):
         check_integer("batch_size", self.batch_size, 2)
         check_integer("max_epochs", self.max_epochs, 1)
         check_number("validation_fraction", self.validation_fraction, 0, 1, strict=True)
-        self._architecture()
+        self._architecture(n_features)
         if n_samples < 3:
             raise ValueError(f"X has {n_samples} samples, but a VAE needs at least 3 rows")
 
@@ -112,7 +112,7 @@ class VAEConfounder(Confounder):
     def _fit(self, S: np.ndarray) -> None:
         _fit_scaled([self], [S])
 
-    def _architecture(self) -> Architecture:
+    def _architecture(self, n_features: int) -> Architecture:
         check_choice("architecture", self.architecture, ARCHITECTURES)
         architecture = ARCHITECTURES[self.architecture]
         if self.layers is not None:
@@ -120,6 +120,10 @@ class VAEConfounder(Confounder):
         if self.learning_rate is not None:
             check_number("learning_rate", self.learning_rate, 0, strict=True)
             architecture = replace(architecture, learning_rate=float(self.learning_rate))
+        elif architecture.linear_start and n_features > 100:
+            # Adam moves every weight equally, so on many columns one step would undo the start.
+            rate = architecture.learning_rate * (100 / n_features) ** 0.5
+            architecture = replace(architecture, learning_rate=rate)
         if self.patience is not None:
             check_integer("patience", self.patience, 1)
             architecture = replace(architecture, patience=self.patience, patience_steps=0)
@@ -141,7 +145,7 @@ class VAEConfounder(Confounder):
     def _plan(self, n: int, p: int, device: str, width: int) -> Plan:
         held_out = min(max(1, round(self.validation_fraction * n)), n - 2)
         return Plan(
-            self._architecture(),
+            self._architecture(p),
             self.prior,
             n_features=p,
             n_train=n - held_out,
