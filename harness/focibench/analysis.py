@@ -81,7 +81,7 @@ def choose(table: Table, method: Method, rows: np.ndarray | None) -> Choice:
     confounder = focikit.PCAConfounder(dimension) if dimension else None
     fit = focikit.FOCISelector(confounder, random_state=method.seed)
     if method.name == "stability":
-        fit = focikit.StabilitySelector(fit.set_params(random_state=None), random_state=method.seed)
+        fit = focikit.StabilitySelector(fit, random_state=method.seed)
     fit.fit(X, y, given)
     scores = fit.frequencies_ if method.name == "stability" else fit.conditional_codec_
     return Choice(fit.support_, scores, np.zeros_like(fit.support_), dimension)

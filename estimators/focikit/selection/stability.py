@@ -25,7 +25,7 @@ class StabilitySelector(Selector):
         estimator: Any scikit-learn selector. None means ``FOCISelector()``.
         n_subsamples: The thesis's R.
         threshold: A share; the default is the thesis's R/2.
-        random_state: Seeds the subsamples, and the selector where it has no seed of its own.
+        random_state: Seeds the subsamples, and the selector on each of them.
         n_jobs: Subsamples fitted at once, through joblib.
 
     Attributes:
@@ -92,6 +92,8 @@ class StabilitySelector(Selector):
             return vote
         template = FOCISelector() if self.estimator is None else self.estimator
         selector = seeded_clone(template, self._stream(index, 1))
+        if hasattr(selector, "random_state"):
+            selector.set_params(random_state=draw_seed(self._stream(index, 2)))
         vote[0] = fit_support(selector, X, y, given)
         for row, name in enumerate(AVERAGED, start=1):
             vote[row] = getattr(selector, name, np.nan)

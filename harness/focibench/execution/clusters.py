@@ -71,11 +71,8 @@ class Pool:
             return gpus, {"resources": GPU}
         threads = {a: w["nthreads"] for a, w in everyone.items()}
         others = {a: n for a, n in threads.items() if a not in gpus}
-        if not gpus or not others:
-            return threads, {}
-        # Dask cannot ask for the absence of a resource. The list is a preference, so that work
-        # moves on when all of those workers have gone.
-        return others, {"workers": list(others), "allow_other_workers": True}
+        # Dask cannot ask for the absence of a resource, so the other workers are named.
+        return (others, {"workers": list(others)}) if gpus and others else (threads, {})
 
 
 class Cluster:

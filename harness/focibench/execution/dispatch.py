@@ -7,6 +7,7 @@ from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from distributed import KilledWorker
 
@@ -30,7 +31,8 @@ class Lane:
     workspace: Workspace
     in_flight: dict[Future[Any], list[Job | Stack]] = field(default_factory=dict)
     threads: int = 0
-    executor: Any = None
+    routing: dict[str, Any] = field(default_factory=dict)
+    bound: WeakKeyDictionary[Future[Any], list[str]] = field(default_factory=WeakKeyDictionary)
 
     def open(self) -> None:
         """Check the workers that are there, and send the workspace."""
@@ -47,13 +49,16 @@ class Lane:
             with suppress(OSError):
                 self.pool.client.unregister_worker_plugin(self.workspace.name)
 
-    def refresh(self) -> None:
-        """Take note of workers that joined or left."""
+    def refresh(self, backlog: Backlog) -> None:
+        """Take note of workers that joined or left, and take back units that none may run."""
         if self.pool.client.status != "running":
             raise Refused(LOST)
-        workers, routing = self.pool.workers()
+        workers, self.routing = self.pool.workers()
         self.threads = sum(workers.values())
-        self.executor = self.pool.client.get_executor(pure=False, **routing)
+        for future in list(self.in_flight):
+            if (allowed := self.bound[future]) and not workers.keys() & allowed and future.cancel():
+                for item in self.in_flight.pop(future):
+                    backlog.retry(item, self.pool.for_fits)
 
     def fill(self, backlog: Backlog) -> None:
         """Keep one unit running and one waiting per thread, and ask an adaptive pool to grow."""
@@ -61,8 +66,9 @@ class Lane:
         while len(self.in_flight) < 2 * threads:
             if not (items := backlog.next_unit(self.pool.for_fits, threads)):
                 return
-            future = self.executor.submit(run_unit, self.workspace.name, Unit(items))
-            self.in_flight[future] = items
+            executor = self.pool.client.get_executor(pure=False, **self.routing)
+            future = executor.submit(run_unit, self.workspace.name, Unit(items))
+            self.in_flight[future], self.bound[future] = items, self.routing.get("workers", [])
 
 
 def dispatch(
@@ -75,7 +81,7 @@ def dispatch(
         while True:
             if time.monotonic() - refreshed > 1:
                 for lane in lanes:
-                    lane.refresh()
+                    lane.refresh(backlog)
                 refreshed = time.monotonic()
             for lane in lanes:
                 lane.fill(backlog)

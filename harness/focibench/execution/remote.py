@@ -6,13 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from dask import delayed
-from hydra import initialize_config_module
-from hydra.core.global_hydra import GlobalHydra
 
 from focibench.cli.run import quote_text
 from focibench.errors import Refused
 from focibench.execution.clusters import Cluster
-from focibench.planning.options import Options
+from focibench.planning.options import Options, hydra_loader
 from focibench.planning.overrides import read_axes
 from focibench.planning.request import read_cluster
 
@@ -22,11 +20,7 @@ def remote_submitter(
     overrides: list[str], config_dir: Path | None, value: Any
 ) -> Iterator[Callable[..., Any]]:
     """Yield a function that starts ``function(value, *arguments)`` and returns its future."""
-    with initialize_config_module("focibench_conf", version_base="1.3"):
-        loader: Any = GlobalHydra.instance().config_loader()
-        if config_dir:
-            loader.get_search_path().append("command-line", f"file://{config_dir.absolute()}")
-            loader.repository.initialize_sources(loader.get_search_path())
+    with hydra_loader(config_dir) as loader:
         axes = read_axes(map(quote_text, overrides), loader)
         settings = read_cluster(axes, Options(loader), "local")
     if axes:

@@ -1,8 +1,14 @@
 """The options of Hydra's config groups, each composed once, and changes to their values."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from copy import deepcopy
+from pathlib import Path
 from typing import Any
 
+from hydra import initialize_config_module
+from hydra.core.config_search_path import SearchPathQuery
+from hydra.core.global_hydra import GlobalHydra
 from hydra.errors import HydraException
 from hydra.types import RunMode
 from omegaconf import OmegaConf
@@ -11,6 +17,20 @@ from yaml import YAMLError
 
 from focibench.cell import Settings
 from focibench.errors import Refused, one_line, suggest
+
+
+@contextmanager
+def hydra_loader(config_dir: Path | None) -> Iterator[Any]:
+    """Yield Hydra's config loader outside a Hydra application."""
+    with initialize_config_module("focibench_conf", version_base="1.3"):
+        loader: Any = GlobalHydra.instance().config_loader()
+        if config_dir:
+            path = loader.get_search_path()
+            path.prepend(
+                "command-line", f"file://{config_dir.absolute()}", SearchPathQuery("schema")
+            )
+            loader.repository.initialize_sources(path)
+        yield loader
 
 
 class Options:

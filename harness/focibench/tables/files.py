@@ -68,7 +68,9 @@ def _read_workbook(path: Path, target: str, sheet: str | None) -> pd.DataFrame:
     options: dict[str, Any] = {"header": None, "keep_default_na": False, "na_values": MISSING}
     with pd.ExcelFile(path, engine="openpyxl") as book:
         samples = {
-            name: book.parse(name, nrows=SAMPLE_ROWS, dtype=str, header=None, na_filter=False)
+            name: pd.read_excel(
+                book, name, nrows=SAMPLE_ROWS, dtype=str, header=None, na_filter=False
+            )
             .to_numpy()
             .tolist()
             for name in ([sheet] if sheet else book.sheet_names)
@@ -79,7 +81,7 @@ def _read_workbook(path: Path, target: str, sheet: str | None) -> pd.DataFrame:
         if len(found) > 1:
             raise Refused(f"the sheets {list(found)} all have {target!r}: name the sheet to read")
         (name, k), *_ = found.items()
-        body = book.parse(name, skiprows=k + 1, dtype=object, **options).infer_objects()
+        body = pd.read_excel(book, name, skiprows=k + 1, dtype=object, **options).infer_objects()
     return _with_header(body, samples[name][k], k + 2)
 
 

@@ -130,7 +130,7 @@ def _unusable(column: pd.Series, is_declared: bool) -> str | None:
         )
     if len(values) < len(column) / 2:
         return "more than half missing"
-    if (values % 1 == 0).all():
+    if (values == np.rint(values)).all():
         is_counter = values.min() in (0, 1) and (np.diff(values) == 1).all()
         is_named = _ID_NAME.search(str(column.name)) or column.name == "column 1"
         if is_counter or (is_named and len(pd.unique(values)) > len(values) / 2):

@@ -1,0 +1,3 @@
+_target_: lab_methods.Mean
+dim: 1
+device: auto

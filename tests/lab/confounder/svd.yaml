@@ -1,0 +1,3 @@
+_target_: sklearn.decomposition.TruncatedSVD
+dim: 2
+scaling: unit

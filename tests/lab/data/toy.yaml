@@ -1,0 +1,3 @@
+_target_: lab_methods.toy
+n: 40
+p: 6
