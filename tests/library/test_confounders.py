@@ -69,7 +69,7 @@ def test_estimate_is_scaled_and_unseen_rows_use_training_statistics(make, scalin
     model = make(scaling=scaling)
     Z = model.fit_transform(X)
     assert Z.std(axis=0).max() == pytest.approx(1)
-    assert_allclose(Z, scale_latent(Z, scaling), atol=1e-7)
+    assert_allclose(Z, scale_latent(Z, scaling), atol=1e-5)  # The VAE trains in float32.
     assert_array_equal(Z, model.transform(X))
     assert_allclose(model.transform(X[:1]), Z[:1], atol=1e-9)
 

@@ -110,7 +110,7 @@ def test_training_steps_and_exported_encoder_match_plain_pytorch(name, prior):
         loss = twins.network.loss(twins.network.x, twins.network.noise)[1]
         assert_allclose(loss, twins.reference_loss(), rtol=1e-3)
         expected = twins.encoder(torch.tensor(twins.S))
-    mean, log_deviation = Fit(twins.network.export(1, K), 0, 0.0).posterior(twins.S)
+    mean, log_deviation = Fit(twins.network.export(1, K), None, 0, 0.0).posterior(twins.S)
     assert_allclose(mean, expected[:, :K], atol=0.01)
     assert_allclose(log_deviation, expected[:, WIDTH : WIDTH + K], atol=0.01)
 
@@ -194,7 +194,7 @@ def test_models_in_one_stack_stop_apart_and_ignore_each_other():
     broken = jobs[0]._replace(data=jobs[0].data * 1e18)
     together, moved = train(plan, jobs, 3), train(plan, [jobs[2], broken], 3)[0]
     assert len({fit.epochs for fit in together}) > 1
-    assert moved[1:] == together[2][1:]
+    assert (moved.epochs, moved.validation_loss) == together[2][2:]
     assert_array_equal(moved.posterior(jobs[2].data), together[2].posterior(jobs[2].data))
 
 

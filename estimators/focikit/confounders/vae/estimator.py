@@ -169,25 +169,22 @@ class VAEConfounder(Confounder):
         """Keep a trained encoder, with its units ordered by the variance of their means."""
         if not np.isfinite(fit.validation_loss):
             raise ValueError("the VAE's loss is not finite at any epoch: lower learning_rate")
-        mean, log_deviation = fit.posterior(S)
-        variances = mean.var(axis=0)
-        active = int(np.sum(variances > ACTIVE_VARIANCE))
-        self._model, self._units = fit, np.argsort(-variances, kind="stable")
-        if self.n_components == "auto":
-            self._units = self._units[:active]
-        latent = describe(self._latent(mean, log_deviation))
-        # Scaling would blow a collapsed model's leftovers up into a random projection of X.
-        collapsed = active == 0 and self.posterior == "mean"
-        self._set_scale(latent.mean, latent.deviation * (not collapsed))
+        mean, deviation, _ = fit.means
+        active = int(np.sum(deviation**2 > ACTIVE_VARIANCE))
+        kept = active if self.n_components == "auto" else len(mean)
+        self._model, self._units = fit, np.argsort(-deviation, kind="stable")[:kept]
+        if self.posterior == "sample":
+            self._set_scale(*describe(self._encode(S))[:2])
+        else:
+            # Scaling would blow a collapsed model's leftovers up into a random projection of X.
+            self._set_scale(mean[self._units], deviation[self._units] * (active > 0))
         self._report(active, fit.epochs, fit.validation_loss)
 
     def _report(self, active_units: int, epochs: int, loss: float) -> None:
         self.diagnostics_ = dict(active_units=active_units, epochs=epochs, validation_loss=loss)
 
     def _encode(self, S: np.ndarray) -> np.ndarray:
-        return self._latent(*self._model.posterior(S))
-
-    def _latent(self, mean: np.ndarray, log_deviation: np.ndarray) -> np.ndarray:
+        mean, log_deviation = self._model.posterior(S)
         if self.posterior == "sample":
             # The same rows get the same sample again, and other rows get other draws.
             rng = np.random.default_rng([self._seed, zlib.crc32(mean.tobytes())])

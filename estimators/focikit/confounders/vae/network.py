@@ -1,6 +1,7 @@
 """A stack of variational autoencoders: the negative ELBO, its gradient and one step of Adam."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 import torch
@@ -125,11 +126,14 @@ class Network:
         rows = np.r_[:n_components, self.width : self.width + n_components]
         return [*hidden, (weight[rows], bias[rows])]
 
-    def _forward(self, x: Tensor, noise: Tensor, training: bool) -> tuple[Tensor, ...]:
-        y = x
+    def encode(self, x: Tensor, training: bool = False) -> Sequence[Tensor]:
+        """Return the posterior's mean and log deviation, each of shape (slots, width, rows)."""
         for layer in self.encoder:
-            y = layer.forward(y, training)
-        mean, log_deviation = y.chunk(2, dim=1)
+            x = layer.forward(x, training)
+        return x.chunk(2, dim=1)
+
+    def _forward(self, x: Tensor, noise: Tensor, training: bool) -> tuple[Tensor, ...]:
+        mean, log_deviation = self.encode(x, training)
         # A masked unit is untrained, so its deviation could overflow and turn 0·∞ into NaN.
         deviation = log_deviation.mul(self.mask).exp_()
         y = torch.addcmul(mean, deviation, noise).mul_(self.mask)

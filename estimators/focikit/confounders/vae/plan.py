@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from focikit.confounders.columns import Columns
+
 # A number is a linear layer of that width, "norm" is batch normalisation, and the rest are
 # activations. The layers that put out the posterior and the reconstruction are implied.
 Layers = tuple[int | str, ...]
@@ -92,9 +94,13 @@ Trained = str | tuple[np.ndarray, np.ndarray]
 
 
 class Fit(NamedTuple):
-    """A model at its best epoch. The encoder puts out k means, then k log deviations."""
+    """A model at its best epoch. The encoder puts out k means, then k log deviations.
+
+    ``means`` describes those means over the model's own data.
+    """
 
     encoder: list[Trained]
+    means: Columns
     epochs: int
     validation_loss: float
 

@@ -11,10 +11,11 @@ from threading import Lock
 import numpy as np
 import torch
 
+from focikit.confounders.columns import describe
 from focikit.confounders.vae.network import Network
 from focikit.confounders.vae.plan import Fit, Job, Plan
 
-VALIDATION_BLOCK = 1024
+BLOCK_ROWS = 1024
 MIN_GAIN = 1e-3
 # A process can capture only one CUDA graph at a time, and one stack keeps a GPU busy.
 _GPU = Lock()
@@ -51,10 +52,7 @@ def train(plan: Plan, jobs: Sequence[Job], slots: int) -> list[Fit]:
             stalled = np.where(improved, 0, stalled + 1)
             running &= (stalled < plan.patience) & (epochs < plan.max_epochs)
         memory.values.copy_(best)
-        return [
-            Fit(stack.network.export(i, job.n_components), int(epochs[i]), float(best_losses[i]))
-            for i, job in enumerate(jobs)
-        ]
+        return list(stack.export(jobs, epochs.tolist(), best_losses.tolist()))
 
 
 class Stack:
@@ -100,9 +98,18 @@ class Stack:
 
     def validation_losses(self) -> np.ndarray:
         """Return each slot's negative ELBO per validation row."""
-        blocks = (x.split(VALIDATION_BLOCK, 2) for x in (self.validation, self.validation_noise))
+        blocks = (x.split(BLOCK_ROWS, 2) for x in (self.validation, self.validation_noise))
         total = torch.stack([self.network.loss(*block) for block in zip(*blocks, strict=True)])
         return total.cpu().numpy().sum(axis=0, dtype=np.float64) / self.plan.n_validation
+
+    def export(self, jobs: Sequence[Job], epochs: list[int], losses: list[float]) -> Iterator[Fit]:
+        """Yield each model, with the moments of its posterior means over all of its rows."""
+        blocks = self.training.mT.split(BLOCK_ROWS, 2) + self.validation.split(BLOCK_ROWS, 2)
+        means = torch.cat([self.network.encode(block)[0] for block in blocks], dim=2)
+        for slot, job in enumerate(jobs):
+            encoder = self.network.export(slot, job.n_components)
+            latent = describe(means[slot, : job.n_components].cpu().numpy().T)
+            yield Fit(encoder, latent, epochs[slot], losses[slot])
 
 
 def _captured(network: Network) -> Callable[[], None]:
