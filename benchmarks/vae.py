@@ -20,8 +20,7 @@ from torch import nn
 from focibench.scenarios.thesis import nonlinear_response
 from focikit import VAEConfounder
 from focikit._checks import draw_seed
-from focikit.confounders.dimension import count_factors
-from focikit.confounders.vae.plan import ARCHITECTURES, Job
+from focikit.confounders.vae.plan import ARCHITECTURES
 from focikit.confounders.vae.start import MIN_NOISE_VARIANCE, starting_weights
 
 BATCH = 128
@@ -65,7 +64,7 @@ def plain_start(architecture, S, k, seed):
     """Return a model and the shuffled rows, as VAEConfounder starts with them."""
     rng = np.random.default_rng(draw_seed(seed))
     rows = S[rng.permutation(len(S))]
-    weights = starting_weights(architecture, Job(S, k, min(k, count_factors(S)), 0), k, rng)
+    weights = starting_weights(architecture, VAEConfounder(k)._job(S), k, rng)
     model = PlainVAE(architecture, S.shape[1], k)
     linear = [module for module in model.modules() if isinstance(module, nn.Linear)]
     for module, (weight, bias) in zip(linear, weights, strict=True):

@@ -158,12 +158,12 @@ class VAEConfounder(Confounder):
 
     def _job(self, S: np.ndarray) -> Job:
         self._seed = draw_seed(self.random_state)
-        n_factors = count_factors(S)
-        if self.n_components == "auto":
-            # A unit that starts as a factor stays active, even as a mere curve of the others.
-            return Job(S, min(n_factors, LATENT_PADDING), min(n_factors, 1), self._seed)
-        k = int(self.n_components)
-        return Job(S, k, min(n_factors, k), self._seed)
+        n_factors, auto = count_factors(S), self.n_components == "auto"
+        k = min(n_factors, LATENT_PADDING) if auto else int(self.n_components)
+        # If Z may have fewer dimensions than X has factors, later factors can be mere curves of
+        # earlier ones. A unit that starts as such a curve stays one, and folds the latent space.
+        n_linear = min(n_factors, 1) if auto or n_factors > k else n_factors
+        return Job(S, k, n_linear, self._seed)
 
     def _adopt(self, fit: Fit, S: np.ndarray) -> None:
         """Keep a trained encoder, with its units ordered by the variance of their means."""
