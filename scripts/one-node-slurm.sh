@@ -8,11 +8,12 @@ if [[ -z ${FOCIBENCH_SLURM:-} ]]; then
   FOCIBENCH_SLURM=1 exec unshare --net --uts "$0" "$@"
 fi
 ip link set lo up
+ip address add 127.0.0.2/8 dev lo  # getaddrinfo ignores IPv4 while 127.0.0.1 is its only address
 hostname localhost
 
 home=$(mktemp -d)
 chmod 755 "$home"
-trap 'scancel --user=root || true; kill $(jobs -p); wait; rm -rf "$home"' EXIT
+trap 'timeout 5 scancel --user=root || true; kill $(jobs -p) || true; wait; rm -rf "$home"' EXIT
 mkdir "$home"/{state,spool}
 mungekey --create --keyfile="$home/munge.key"
 munged --foreground --force --key-file="$home/munge.key" --socket="$home/munge" \
@@ -44,9 +45,9 @@ until [[ -S $home/munge ]]; do sleep 0.1; done
 slurmctld -D 2>"$home/slurmctld.log" &
 slurmd -D -N localhost 2>"$home/slurmd.log" &
 for _ in $(seq 60); do
-  [[ $(sinfo --noheader --partition=cpu --format=%t 2>/dev/null) == idle ]] && break
+  [[ $(timeout 2 sinfo --noheader --partition=cpu --format=%t 2>/dev/null) == idle ]] && break
   sleep 0.5
 done
-sinfo | grep -q idle || { cat "$home"/*.log; exit 1; }
+timeout 2 sinfo | grep -q idle || { cat "$home"/*.log; exit 1; }
 
 "$@"

@@ -80,6 +80,7 @@ def test_useless_columns_are_left_out_and_reported(tmp_path, clean):
         iso=days,
         written=days.strftime("%d %b %Y"),
         dotted=days.strftime("%d.%m.%Y"),
+        visit_date=45_000 + 7 * clean.index,
         sparse=clean.income.where(clean.index < 9),
     )
     loaded = load(tmp_path, table)
@@ -88,8 +89,17 @@ def test_useless_columns_are_left_out_and_reported(tmp_path, clean):
     kept = load(tmp_path, table, keep=["Counter"], given=["iso,site"], drop=["größe, cm"])
     assert list(kept.X) == ["income", "counter"]
     assert list(kept.given.iso) == list(range(60))
-    with pytest.raises(Refused, match="'01.01.2024' in row 2.*YYYY-MM-DD"):
+    with pytest.raises(Refused, match=r"'01.01.2024' in row 2.*YYYY-MM-DD"):
         load(tmp_path, table, given=["dotted"])
+
+
+def test_spellings_of_a_category_are_one(tmp_path, clean):
+    table = clean.assign(
+        site=["Zürich", "ZU\u0308RICH ", "Bern", "bern."] * 15, ill=clean.Score > 0
+    )
+    loaded = load(tmp_path, table).X
+    assert list(loaded.site) == ["Zürich", "Zürich", "Bern", "Bern"] * 15
+    assert list(loaded.ill.cat.categories) == ["False", "True"]
 
 
 def test_missing_values(tmp_path, clean):

@@ -104,7 +104,7 @@ def test_without_a_network_the_wine_study_says_what_to_download(plan, tmp_path, 
 
     monkeypatch.setenv("SCIKIT_LEARN_DATA", str(tmp_path))
     monkeypatch.setattr("sklearn.datasets.fetch_openml", offline)
-    with pytest.raises(Refused, match="Download winequality-red.csv .* data.path="):
+    with pytest.raises(Refused, match=r"Download winequality-red.csv .* data.path="):
         plan("study=thesis_wine")
     (tmp_path / "winequality-red.csv").touch()
     assert files.fetch_red_wine() == str(tmp_path / "winequality-red.csv")

@@ -1,6 +1,7 @@
 """The ``focibench`` command. Each subcommand is a module, imported only when it is called."""
 
 import argparse
+import io
 import os
 import signal
 import sys
@@ -31,6 +32,8 @@ def main() -> None:
     parser.add_argument("command", choices=COMMANDS, metavar="COMMAND", help="see below")
     command = parser.parse_args(sys.argv[1:2] or ["--help"]).command
     own = argparse.ArgumentParser(prog=f"focibench {command}", description=COMMANDS[command])
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     sys.exit(exit_status(lambda: import_module(f"focibench.cli.{command}").main(own, sys.argv[2:])))
 

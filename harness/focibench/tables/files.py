@@ -15,7 +15,7 @@ from typing import Any
 import pandas as pd
 
 from focibench.errors import Refused, one_line, suggest
-from focibench.tables.numbers import MISSING, decimal_mark
+from focibench.tables.numbers import MISSING, decimal_mark, fold
 
 MAX_BYTES = 2 * 10**9
 MAX_CELLS = 200_000_000
@@ -45,11 +45,6 @@ def read_cells(path: Path, target: str, sheet: str | None, decimal: str | None) 
     if repeated := list(table.columns[table.columns.duplicated()]):
         raise Refused(f"several columns are named {repeated[0]!r}: rename them")
     return table
-
-
-def fold(name: Any) -> str:
-    """Return a name without the differences of letter case, spacing and Unicode form."""
-    return " ".join(unicodedata.normalize("NFKC", str(name)).casefold().split())
 
 
 def _read_parquet(path: Path) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """Tell numbers, dates and categories apart, however they are spelled."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 import numpy as np
@@ -36,6 +37,11 @@ def _pattern(mark: str) -> re.Pattern[str]:
 _NUMBER = {mark: _pattern(mark) for mark in ".,"}
 
 
+def fold(text: object) -> str:
+    """Return text without the differences of letter case, spacing and Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", str(text)).casefold().split())
+
+
 def decimal_mark(cells: Iterable[str]) -> str | None:
     """Return the mark of the cells that can be read in one way only, if most of those agree."""
     votes = {".": 0, ",": 0}
@@ -55,11 +61,12 @@ def interpret(column: pd.Series, mark: str | None, as_category: bool) -> tuple[p
     kind = infer_dtype(column)
     if kind in ("datetime64", "datetime", "date", "time", "timedelta64", "timedelta", "period"):
         return column, True
+    as_category = as_category or kind in ("categorical", "boolean")
     if is_numeric_dtype(column) and not as_category:
         return column.astype("float64"), False
     codes, values = column.astype(object).map(_hashable, na_action="ignore").factorize()
     texts = [str(value).strip() for value in values]
-    if as_category or kind == "categorical":
+    if as_category:
         return _categories(column, codes, texts), False
     counts = np.bincount(codes[codes >= 0], minlength=len(texts))
     present = counts * [not re.fullmatch(_NO_NUMBER, text) for text in texts]
@@ -86,14 +93,19 @@ def _hashable(value: object) -> object:
 
 
 def _categories(column: pd.Series, codes: np.ndarray, texts: list[str]) -> pd.Series:
-    """Spellings that differ only in letter case are one category."""
-    spelling = {text.casefold(): text for text in reversed(texts)}
-    levels = np.array([*(spelling[text.casefold()] or None for text in texts), None], dtype=object)
+    """Spellings that differ only as ``fold`` allows, or by a full stop, are one category."""
+    keys = [fold(text).removesuffix(".") for text in texts]
+    spelling = dict(zip(reversed(keys), reversed(texts), strict=True))
+    levels = np.array([*(spelling[key] or None for key in keys), None], dtype=object)
     return pd.Series(levels[codes], column.index, dtype=object, name=column.name)
 
 
 def _bare(text: str) -> str:
-    text = re.sub(_DECORATION, "", text.strip()).strip().replace("−", "-")
+    text = (
+        re.sub(_DECORATION, "", unicodedata.normalize("NFKC", text).strip())
+        .strip()
+        .replace("−", "-")
+    )
     return re.sub(r"^\((.*)\)$|^(.*\d)-$", r"-\1\2", text)
 
 

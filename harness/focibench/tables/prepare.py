@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 
 from focibench.errors import Refused, suggest
-from focibench.tables.files import fold, read_cells
-from focibench.tables.numbers import interpret
+from focibench.tables.files import read_cells
+from focibench.tables.numbers import fold, interpret
 from focibench.tables.repeats import unexplained_repeats
 
 MIN_ROWS = 10
 MAX_LEVELS = 50
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|key|row ?names?|row|no\.?|nr\.?)$)|[a-z]I[Dd]$")
+_DATE_NAME = re.compile(r"(?i)(^|[\W_])(date|datum|datetime|timestamp)$")
 _TOTAL = re.compile(r"(?i)(grand )?(totals?|sum|summe|mean|average|gesamt):?")
 
 
@@ -128,6 +129,8 @@ def _unusable(column: pd.Series, is_declared: bool) -> str | None:
             if distinct > max(MIN_ROWS - 1, len(column) / 2) and not is_declared
             else None
         )
+    if _DATE_NAME.search(str(column.name)) and values.min() > 10_000:  # day or second numbers
+        return "dates"
     if len(values) < len(column) / 2:
         return "more than half missing"
     if (values == np.rint(values)).all():
