@@ -1,0 +1,200 @@
+"""RCoT, the randomised conditional correlation test (Strobl, Zhang and Visweswaran 2019).
+
+Arrays inside this module are (variables, rows).
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from focikit._checks import Seed, check_choice, check_integer, check_number, draw_seed
+from focikit.dependence.arguments import read_triple
+from focikit.dependence.chi2_mixture import hbe, lpb4
+from focikit.regression.fourier import FourierFeatures, median_distance
+from focikit.regression.learned import LearnedFeatures, default_feature_count
+from focikit.regression.ridge import blocks, ridge_residuals
+from focikit.regression.scales import robust_standardize, soft_ranks, standardize
+
+_TAILS = {"lpb4": lpb4, "hbe": hbe}
+# A residual with less variance than this is rounding error: given determines the variable.
+_NEGLIGIBLE = 1e-9
+
+
+@dataclass(frozen=True)
+class RCoTResult:
+    """The outcome of ``rcot``.
+
+    Attributes:
+        statistic: n·‖C‖², where C is the cross-covariance of the features' residuals. Under
+            dependence it grows in proportion to n.
+        effect_size: ‖C‖² less its expectation under independence, over ‖Cxx‖·‖Cyy‖. It estimates
+            the same number in [0, 1] at any n, and scatters around 0 under independence.
+        n_features: The number of features of x, and of y.
+    """
+
+    pvalue: float
+    statistic: float
+    effect_size: float
+    n_features: int
+
+    def score(self, sensitivity: float | None = None) -> float:
+        """Return the dependence score of the Because library, which calls 0.5 and up dependent.
+
+        Without ``sensitivity`` it is (1 − p)^γ, with γ such that p = 0.01 gives 0.5. With one
+        from 1 to 10 it is ½ + ½·tanh(statistic / k² − (11 − sensitivity)), for k features.
+        """
+        if sensitivity is None:
+            return (1 - self.pvalue) ** (math.log(0.5) / math.log(0.99))
+        check_number("sensitivity", sensitivity, 1, 10)
+        return 0.5 + 0.5 * math.tanh(self.statistic / self.n_features**2 - (11 - sensitivity))
+
+
+def rcot(
+    x: Any,
+    y: Any,
+    given: Any = None,
+    *,
+    method: str = "adaptive",
+    n_features: int = 5,
+    n_given_features: int | None = None,
+    bandwidth: str = "median",
+    approximation: str = "lpb4",
+    n_permutations: int = 999,
+    regressor: str | None = None,
+    random_state: Seed = None,
+) -> RCoTResult:
+    """Test whether x and y are independent given ``given``.
+
+    Fourier features of x and of y are regressed on features of ``given``. If that regression is
+    good, n·‖C‖² of the residuals follows Σ λᵢ·χ²₁ under independence, where λ are the eigenvalues
+    of the second moments of the residuals' products. Rows must be independent draws.
+
+    Args:
+        x, y, given: Shape (n,) or (n, columns). Categories of a pandas object enter as indicators.
+        method: "adaptive" takes features of the soft ranks of x and y, learns the features of
+            ``given``, and allows for the degrees of freedom spent. "plain" is the paper's test,
+            which rejects true nulls when several given columns act strongly.
+        n_features: The number of features of x, and of y.
+        n_given_features: By default 100 if plain, and otherwise a count that grows with n.
+        bandwidth: "median" distance between rows, or "unit". Learned features choose their own.
+        approximation: "lpb4" (with "hbe" where it has no solution), "hbe", or "permutation" of
+            the residuals, which assumes that their spread does not vary with ``given``.
+        regressor: A name in ``focikit.regression.choices.REGRESSORS``, to regress with that one,
+            cross-fitted, in place of ridge on features.
+    """
+    _check(method, n_features, n_given_features, bandwidth, approximation, n_permutations)
+    X, Y, Z = read_triple(x, y, given)
+    X, Y = _undetermined(X, Z), _undetermined(Y, Z)
+    if not len(X) or not len(Y):
+        return RCoTResult(1.0, 0.0, 0.0, n_features)
+    rng, n, plain = np.random.default_rng(random_state), X.shape[1], method == "plain"
+    ranks = [] if plain else [soft_ranks(X), soft_ranks(Y)]
+    sides = (X, Y) if plain else map(standardize, ranks)
+    R = np.vstack([_features(V, n_features, bandwidth, plain, rng) for V in sides])
+    dof = 1.0
+    if regressor is not None:
+        R = _cross_fitted_residuals(R, Z, regressor, rng)
+    elif len(Z) and plain:
+        count, sigma = n_given_features or 100, _bandwidth(Z, bandwidth, rng)
+        R, _ = ridge_residuals(FourierFeatures.draw(rng, count, len(Z), sigma), Z, R, 1e-10)
+    elif len(Z):
+        R, dof = _learned_residuals(R, Z, ranks, n_given_features or default_feature_count(n), rng)
+    return _conclude(*np.split(R, 2), dof, approximation, n_permutations, rng)
+
+
+def _check(
+    method: str, count: int, given_count: int | None, bandwidth: str, tail: str, n_permutations: int
+) -> None:
+    check_choice("method", method, ("adaptive", "plain"))
+    check_integer("n_features", count, 1, 50)
+    if given_count is not None:
+        check_integer("n_given_features", given_count, 1, 5000)
+    check_choice("bandwidth", bandwidth, ("median", "unit"))
+    check_choice("approximation", tail, (*_TAILS, "permutation"))
+    check_integer("n_permutations", n_permutations, 1)
+
+
+def _undetermined(V: np.ndarray, Z: np.ndarray) -> np.ndarray:
+    """Drop the variables that are linear functions of Z: given Z they are constant."""
+    if not len(Z):
+        return V
+    n, cross = Z.shape[1], Z @ V.T
+    if len(Z) > n - 7:
+        raise ValueError(f"{n} rows are too few for {len(Z)} given columns")
+    explained = (cross * np.linalg.lstsq(Z @ Z.T, cross)[0]).sum(axis=0) / n
+    return V[explained < 1 - 1e-12]
+
+
+def _bandwidth(V: np.ndarray, rule: str, rng: Generator) -> float:
+    return median_distance(V, rng) if rule == "median" else 1.0
+
+
+def _features(V: np.ndarray, count: int, rule: str, plain: bool, rng: Generator) -> np.ndarray:
+    """Return standardised features; one that happens to be constant stays zero."""
+    sigma = _bandwidth(V, rule, rng)
+    draw = FourierFeatures.draw if plain else FourierFeatures.spread
+    F = draw(rng, count, len(V), sigma if plain else 0.7 * sigma)(V)
+    F -= F.mean(axis=1, keepdims=True, dtype=np.float64).astype(np.float32)
+    spread = np.sqrt(np.square(F).mean(axis=1, keepdims=True))
+    F /= np.where(spread > 1e-6, spread, np.inf)
+    return F
+
+
+def _learned_residuals(
+    F: np.ndarray, Z: np.ndarray, ranks: list[np.ndarray], count: int, rng: Generator
+) -> tuple[np.ndarray, float]:
+    targets = np.vstack([side[:3] for side in ranks])  # a bound on the cost of wide x and y
+    features = LearnedFeatures(robust_standardize(Z), targets, count, rng)
+    residuals, dof = ridge_residuals(features, features.inputs, F, 1e-8)
+    if F.shape[1] - dof < 5:
+        raise ValueError(
+            f"{F.shape[1]} rows are too few for {len(Z)} given columns and {count} features of "
+            "them: the regression leaves no residual to test"
+        )
+    return residuals, dof
+
+
+def _cross_fitted_residuals(F: np.ndarray, Z: np.ndarray, name: str, rng: Generator) -> np.ndarray:
+    from focikit.regression.choices import REGRESSORS, cross_fit  # scikit-learn loads slowly
+
+    check_choice("regressor", name, REGRESSORS)
+    if not len(Z):
+        return F
+    return np.array([f - cross_fit(name, Z.T, f.astype(np.float64), draw_seed(rng)) for f in F])
+
+
+def _conclude(
+    Rx: np.ndarray, Ry: np.ndarray, dof: float, tail: str, n_permutations: int, rng: Generator
+) -> RCoTResult:
+    k, n = Rx.shape
+    cross, second, own = _product_moments(Rx, Ry)
+    if own.min() < _NEGLIGIBLE:
+        return RCoTResult(1.0, 0.0, 0.0, k)
+    statistic = n * float(cross @ cross)
+    # Fitting shrinks each residual, and so the products' spread, more than it shrinks C.
+    inflation = n / (n - dof)
+    weights = inflation * np.linalg.eigvalsh(second)
+    if tail == "permutation":
+        draws = [np.square(Rx[:, rng.permutation(n)] @ Ry.T).sum() for _ in range(n_permutations)]
+        reached = inflation * np.array(draws) / n >= statistic * (1 - 1e-5)
+        pvalue = (1 + reached.sum()) / (1 + n_permutations)
+    else:
+        pvalue = _TAILS[tail](weights[weights > 0], statistic) if weights[-1] > 0 else 1.0
+    effect_size = (statistic - weights.sum()) / (n - 1) / own.prod()
+    return RCoTResult(float(pvalue), statistic, float(effect_size), k)
+
+
+def _product_moments(Rx: np.ndarray, Ry: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the mean (k²,) and second moments of all products, and ‖Cxx‖ and ‖Cyy‖."""
+    k, n = Rx.shape
+    second, covariance = np.zeros((k * k, k * k)), np.zeros((2 * k, 2 * k))
+    for rows in blocks(n):
+        R = np.vstack([Rx[:, rows], Ry[:, rows]], dtype=np.float64)
+        products = (R[:k, None] * R[None, k:]).reshape(k * k, -1)
+        second += products @ products.T
+        covariance += R @ R.T
+    own = np.array([np.linalg.norm(covariance[:k, :k]), np.linalg.norm(covariance[k:, k:])])
+    return covariance[:k, k:].ravel() / n, second / n, own / n

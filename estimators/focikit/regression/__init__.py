@@ -1,0 +1,1 @@
+"""Features and regressors shared by the independence test, direction and expectation."""
