@@ -3,6 +3,7 @@
 import pickle
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -17,6 +18,7 @@ from focibench.scenarios.thesis import dense_linear, nonlinear_confounding, nonl
 from focikit import PCAConfounder, VAEConfounder
 from focikit.confounders.base import scale_latent
 from focikit.confounders.recovery import canonical_correlations
+from focikit.confounders.vae import training
 from focikit.confounders.vae.layers import Linear
 from focikit.confounders.vae.network import Network
 from focikit.confounders.vae.plan import ARCHITECTURES, Fit, Job, Plan
@@ -196,6 +198,26 @@ def test_models_in_one_stack_stop_apart_and_ignore_each_other():
     assert len({fit.epochs for fit in together}) > 1
     assert (moved.epochs, moved.validation_loss) == together[2][2:]
     assert_array_equal(moved.posterior(jobs[2].data), together[2].posterior(jobs[2].data))
+
+
+@pytest.mark.parametrize("architecture", ["default", "thesis"])
+def test_gpu_grouping_returns_each_model_its_own_fit(architecture, monkeypatch):
+    """Group and pad as for a GPU, but run the stacks on the CPU."""
+    stacks = []
+
+    def train_on_cpu(plan, jobs, slots):
+        stacks.append((len(jobs), slots, plan.latent_width))
+        return train(replace(plan, device="cpu"), jobs, slots)
+
+    monkeypatch.setattr(training, "resolve_device", lambda device: "cuda")
+    monkeypatch.setattr(training, "train", train_on_cpu)
+    Xs = [linear_data(i, n=80) for i in range(43)]
+    settings = {"architecture": architecture, "max_epochs": 2}
+    models = [vae(1 + i % P, random_state=i, **settings) for i in range(43)]
+    VAEConfounder.fit_many(models, Xs)
+    assert stacks == [(40, 40, P), (3, 40, P)]
+    for i in (19, 42):
+        assert_array_equal(models[i].transform(Xs[i]), clone(models[i]).fit_transform(Xs[i]))
 
 
 def test_stack_key_joins_dimensions_and_seeds_only():
