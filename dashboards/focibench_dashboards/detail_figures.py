@@ -80,7 +80,7 @@ def _frequencies(results: Results, methods: pd.Series) -> pd.DataFrame:
 def _heat_map(title: str, data: pd.DataFrame) -> Figure:
     axis = {"orient": "top", "labelAngle": -45}
     position = {"x": label("variable", axis=axis), "y": label("method")}
-    colour = field("frequency", scale={"scheme": "blues", "domain": [0, 1]})
+    colour = field("frequency", scale={"range": ["#f7f9fb", "#08519c"], "domain": [0, 1]})
     ink = {"condition": {"test": "datum.frequency > 0.6", "value": "white"}, "value": "#222"}
     layers = [
         layer("rect", position | {"color": colour} | tooltip(data)),

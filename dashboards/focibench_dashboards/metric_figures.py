@@ -1,6 +1,7 @@
 """Figures of the cells' metrics, laid out by whatever was swept."""
 
 from collections.abc import Iterator
+from itertools import compress
 from numbers import Real
 
 import pandas as pd
@@ -132,8 +133,10 @@ def _start_from_unadjusted(results: Results, data: pd.DataFrame, keys: list[str]
 
 def _trend(title: str, data: pd.DataFrame, key: str, metric: str) -> Figure:
     low, high, count = data["x"].min(), data["x"].max(), data["x"].nunique()
-    is_wide = low > 0 and high / low >= 20 and (count < 30 or metric == "seconds")
-    scale = {"type": "log"} if is_wide else {"zero": False, "nice": False}
+    is_wide = (
+        key != DIMENSION and low > 0 and high / low >= 20 and (count < 30 or metric == "seconds")
+    )
+    scale = {"nice": False} | ({"type": "log"} if is_wide else {"zero": False})
     whole = {"axis": {"tickMinStep": 1, "format": "d"}} if key == DIMENSION else {}
     x = {"x": field("x", _title(key), scale=scale | {"padding": 8}, **whole)}
     y = field("y", _title(metric), scale={"zero": False})
@@ -154,7 +157,8 @@ def _trend(title: str, data: pd.DataFrame, key: str, metric: str) -> Figure:
         ),
         layer("rule", {"y": y} | colour | tooltip(data), "level", strokeDash=[5, 3], size=1.5),
     ]
-    return figure(title, data, layers[metric == "seconds" :], free="x")
+    wanted = [data["low"].notna().any() and metric != "seconds", True, True, data["x"].isna().any()]
+    return figure(title, data, list(compress(layers, wanted)), free="x")
 
 
 def _pages(data: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
