@@ -1,9 +1,11 @@
 """LASSO and SCAD, tuned by the BICC of Gao and Song (2010) as in Geng (2021), chapter 5."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
+from sklearn.linear_model import lasso_path
 
 from focikit._checks import check_choice, check_integer, check_number
 from focikit.confounders.base import scale_latent
@@ -42,7 +44,7 @@ class PenalizedSelector(Selector):
         if response.nominal and response.values.max() > 1:
             raise ValueError(f"{self.penalty} needs a numeric y, or one with two classes")
         S = standardize(np.hstack([variables.values, conditions.values]))
-        target, n = standardize(response.values)[:, 0], len(S)
+        target, n = standardize(response.values).ravel(), len(S)
         alphas = max(np.abs(S.T @ target).max() / n, 1e-9) * np.geomspace(1, 1e-3, self.n_alphas)
         best, self.alpha_, chosen = 0.0, alphas[0], np.zeros(S.shape[1])
         for alpha, weights in zip(alphas, self.path(S, target, alphas), strict=True):
@@ -60,16 +62,28 @@ class PenalizedSelector(Selector):
         self, S: np.ndarray, y: np.ndarray, alphas: Iterable[float], tol: float = 1e-6
     ) -> Iterator[np.ndarray]:
         """Yield the minimiser of RSS/(2n) + penalty for each α, each starting from the last."""
-        from skglm.datafits import Quadratic
-        from skglm.penalties import L1, SCAD
-        from skglm.solvers import AndersonCD
-
-        solver = AndersonCD(fit_intercept=False, tol=tol, max_iter=200)
+        solve = _lasso if self.penalty == "lasso" else partial(_scad, float(self.gamma))
         S, weights = np.asfortranarray(S), np.zeros(S.shape[1])
         for alpha in alphas:
-            penalty = L1(alpha) if self.penalty == "lasso" else SCAD(alpha, float(self.gamma))
-            weights = solver.solve(S, y, Quadratic(), penalty, weights.copy(), S @ weights)[0]
+            weights = solve(S, y, alpha, weights.copy(), tol)
             yield weights
+
+
+def _lasso(S: np.ndarray, y: np.ndarray, alpha: float, start: np.ndarray, tol: float) -> np.ndarray:
+    options = {"tol": tol, "max_iter": 100_000, "precompute": False, "check_input": False}
+    return lasso_path(S, y, alphas=np.array([alpha], float), coef_init=start, **options)[1][:, 0]
+
+
+def _scad(
+    gamma: float, S: np.ndarray, y: np.ndarray, alpha: float, start: np.ndarray, tol: float
+) -> np.ndarray:
+    """skglm compiles anew in each process, for some seconds, so LASSO does not use it."""
+    from skglm.datafits import Quadratic
+    from skglm.penalties import SCAD
+    from skglm.solvers import AndersonCD
+
+    solver = AndersonCD(fit_intercept=False, tol=tol, max_iter=200)
+    return solver.solve(S, y, Quadratic(), SCAD(alpha, gamma), start, S @ start)[0]
 
 
 def standardize(values: np.ndarray) -> np.ndarray:
