@@ -37,6 +37,8 @@ class ConditionalExpectation(RegressorMixin, BaseEstimator):
         models_: The fitted regressions: one, or one per class.
     """
 
+    classes_: np.ndarray
+
     def __init__(
         self,
         method: str = "stack",
@@ -101,7 +103,8 @@ class ConditionalExpectation(RegressorMixin, BaseEstimator):
         """Return y as one row, or the indicators of its classes."""
         if y is None:
             raise ValueError("fit requires y to be passed, but the target y is None")
-        vars(self).pop("classes_", None)
+        if hasattr(self, "classes_"):
+            del self.classes_
         labels = column_or_1d(y, warn=True)
         if not (self.discrete or has_categories(y) or isinstance(labels[0], str)):
             return as_vector(labels, "y", n_rows)[None]
@@ -114,8 +117,10 @@ class ConditionalExpectation(RegressorMixin, BaseEstimator):
 
     def _read_conditioners(self, X: Any, reset: bool) -> np.ndarray:
         if reset:
-            nominal = as_variables(X, "X").nominal if has_categories(X) and X.ndim == 2 else []
-            self.levels_ = {j: np.asarray(X.iloc[:, j].unique()) for j in np.flatnonzero(nominal)}
+            nominal = as_variables(X, "X").nominal if has_categories(X) and X.ndim == 2 else False
+            self.levels_ = {
+                j: np.asarray(X.iloc[:, j].unique()) for j in np.flatnonzero(nominal).tolist()
+            }
         if not self.levels_:
             return validate_data(self, X, reset=reset, dtype=np.float64)
         table = validate_data(self, X, reset=reset, dtype=object, ensure_all_finite=False)

@@ -12,15 +12,14 @@ from numpy.random import Generator
 
 from focikit._checks import Seed, check_choice, check_integer, check_number, draw_seed
 from focikit.dependence.arguments import read_triple
-from focikit.dependence.chi2_mixture import hbe, lpb4
+from focikit.dependence.residual_products import TAILS, ResidualProducts
 from focikit.regression.fourier import FourierFeatures, median_distance
 from focikit.regression.learned import LearnedFeatures, default_feature_count
-from focikit.regression.ridge import blocks, ridge_residuals
+from focikit.regression.ridge import ridge_residuals
 from focikit.regression.scales import robust_standardize, soft_ranks, standardize
 
-_TAILS = {"lpb4": lpb4, "hbe": hbe}
-# A residual with less variance than this is rounding error: given determines the variable.
-_NEGLIGIBLE = 1e-9
+# Soft ranks are bounded, and at their median distance the features would be almost alike.
+_NARROWING = 0.7
 
 
 @dataclass(frozen=True)
@@ -75,8 +74,9 @@ def rcot(
     Args:
         x, y, given: Shape (n,) or (n, columns). Categories of a pandas object enter as indicators.
         method: "adaptive" takes features of the soft ranks of x and y, learns the features of
-            ``given``, and allows for the degrees of freedom spent. "plain" is the paper's test,
-            which rejects true nulls when several given columns act strongly.
+            ``given``, and allows for the degrees of freedom spent and for misfit that remains
+            visible. "plain" is the paper's test, which
+            rejects true nulls when several given columns act strongly.
         n_features: The number of features of x, and of y.
         n_given_features: By default 100 if plain, and otherwise a count that grows with n.
         bandwidth: "median" distance between rows, or "unit". Learned features choose their own.
@@ -102,7 +102,13 @@ def rcot(
         R, _ = ridge_residuals(FourierFeatures.draw(rng, count, len(Z), sigma), Z, R, 1e-10)
     elif len(Z):
         R, dof = _learned_residuals(R, Z, ranks, n_given_features or default_feature_count(n), rng)
-    return _conclude(*np.split(R, 2), dof, approximation, n_permutations, rng)
+    products = ResidualProducts(R[:n_features], R[n_features:], dof)
+    if products.vanish:
+        return RCoTResult(1.0, 0.0, 0.0, n_features)
+    pvalue = products.pvalue(approximation, n_permutations, rng)
+    if len(Z) and not plain and pvalue < 0.2:
+        pvalue = max(pvalue, products.pvalue_despite_misfit(Z, rng))
+    return RCoTResult(pvalue, products.statistic, products.effect_size, n_features)
 
 
 def _check(
@@ -113,7 +119,7 @@ def _check(
     if given_count is not None:
         check_integer("n_given_features", given_count, 1, 5000)
     check_choice("bandwidth", bandwidth, ("median", "unit"))
-    check_choice("approximation", tail, (*_TAILS, "permutation"))
+    check_choice("approximation", tail, (*TAILS, "permutation"))
     check_integer("n_permutations", n_permutations, 1)
 
 
@@ -136,7 +142,7 @@ def _features(V: np.ndarray, count: int, rule: str, plain: bool, rng: Generator)
     """Return standardised features; one that happens to be constant stays zero."""
     sigma = _bandwidth(V, rule, rng)
     draw = FourierFeatures.draw if plain else FourierFeatures.spread
-    F = draw(rng, count, len(V), sigma if plain else 0.7 * sigma)(V)
+    F = draw(rng, count, len(V), sigma if plain else _NARROWING * sigma)(V)
     F -= F.mean(axis=1, keepdims=True, dtype=np.float64).astype(np.float32)
     spread = np.sqrt(np.square(F).mean(axis=1, keepdims=True))
     F /= np.where(spread > 1e-6, spread, np.inf)
@@ -148,7 +154,9 @@ def _learned_residuals(
 ) -> tuple[np.ndarray, float]:
     targets = np.vstack([side[:3] for side in ranks])  # a bound on the cost of wide x and y
     features = LearnedFeatures(robust_standardize(Z), targets, count, rng)
-    residuals, dof = ridge_residuals(features, features.inputs, F, 1e-8)
+    of_x = np.arange(len(targets)) < len(ranks[0][:3])
+    usable = np.array([features.usable(of_x), features.usable(~of_x)])
+    residuals, dof = ridge_residuals(features, features.inputs, F, 1e-8, usable)
     if F.shape[1] - dof < 5:
         raise ValueError(
             f"{F.shape[1]} rows are too few for {len(Z)} given columns and {count} features of "
@@ -164,37 +172,3 @@ def _cross_fitted_residuals(F: np.ndarray, Z: np.ndarray, name: str, rng: Genera
     if not len(Z):
         return F
     return np.array([f - cross_fit(name, Z.T, f.astype(np.float64), draw_seed(rng)) for f in F])
-
-
-def _conclude(
-    Rx: np.ndarray, Ry: np.ndarray, dof: float, tail: str, n_permutations: int, rng: Generator
-) -> RCoTResult:
-    k, n = Rx.shape
-    cross, second, own = _product_moments(Rx, Ry)
-    if own.min() < _NEGLIGIBLE:
-        return RCoTResult(1.0, 0.0, 0.0, k)
-    statistic = n * float(cross @ cross)
-    # Fitting shrinks each residual, and so the products' spread, more than it shrinks C.
-    inflation = n / (n - dof)
-    weights = inflation * np.linalg.eigvalsh(second)
-    if tail == "permutation":
-        draws = [np.square(Rx[:, rng.permutation(n)] @ Ry.T).sum() for _ in range(n_permutations)]
-        reached = inflation * np.array(draws) / n >= statistic * (1 - 1e-5)
-        pvalue = (1 + reached.sum()) / (1 + n_permutations)
-    else:
-        pvalue = _TAILS[tail](weights[weights > 0], statistic) if weights[-1] > 0 else 1.0
-    effect_size = (statistic - weights.sum()) / (n - 1) / own.prod()
-    return RCoTResult(float(pvalue), statistic, float(effect_size), k)
-
-
-def _product_moments(Rx: np.ndarray, Ry: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the mean (k²,) and second moments of all products, and ‖Cxx‖ and ‖Cyy‖."""
-    k, n = Rx.shape
-    second, covariance = np.zeros((k * k, k * k)), np.zeros((2 * k, 2 * k))
-    for rows in blocks(n):
-        R = np.vstack([Rx[:, rows], Ry[:, rows]], dtype=np.float64)
-        products = (R[:k, None] * R[None, k:]).reshape(k * k, -1)
-        second += products @ products.T
-        covariance += R @ R.T
-    own = np.array([np.linalg.norm(covariance[:k, :k]), np.linalg.norm(covariance[k:, k:])])
-    return covariance[:k, k:].ravel() / n, second / n, own / n

@@ -19,7 +19,7 @@ from numpy.random import Generator
 from scipy.linalg import block_diag, eigh
 
 from focikit.regression.fourier import FourierFeatures, cosine_series
-from focikit.regression.ridge import Moments, blocks, fit_ridge
+from focikit.regression.ridge import Moments, blocks
 from focikit.regression.scales import SoftRank, soft_ranks
 
 _METRIC_ROWS, _METRIC_STEPS, _METRIC_FEATURES = 1500, 3, 70
@@ -42,7 +42,7 @@ class LearnedFeatures:
     def __init__(self, z: np.ndarray, targets: np.ndarray, n_features: int, rng: Generator) -> None:
         d, n = z.shape
         self.inputs = np.vstack([z, soft_ranks(z)], dtype=np.float32)
-        rows = rng.choice(n, min(n, max(2000, n // 8), 50_000), replace=False)
+        rows = rng.choice(n, min(n, max(3000, n // 8), 100_000), replace=False)
         sample, targets = self.inputs[:, rows], targets[:, rows]
         self.terms = max(1, min(int(0.35 * n_features / d), n_features // 4))
         self.levels = _few_levels(self.inputs[:d], sample[:d], min(_MAX_LEVELS, n // 10))
@@ -66,8 +66,16 @@ class LearnedFeatures:
         np.concatenate(parts, out=F[:size])
         if self.indices:
             ranks = np.array([rank(coef @ F[:size]) for coef, rank in self.indices])
-            F[size:] = cosine_series(ranks, self.index_terms)
+            F[size:] = np.vstack([cosine_series(u[None], self.index_terms) for u in ranks])
         return F
+
+    def usable(self, own: np.ndarray) -> np.ndarray:
+        """Mark the features for the targets marked in ``own``: all but the others' predictions.
+
+        Two regressions that shared predictions would share their errors, and look dependent.
+        """
+        series = np.repeat(own, self.index_terms) if self.indices else np.empty(0, bool)
+        return np.append(np.ones(len(self(self.inputs[:, :1])) - len(series), bool), series)
 
 
 def learn_metric(z: np.ndarray, target: np.ndarray, rng: Generator) -> np.ndarray:
@@ -83,7 +91,7 @@ def learn_metric(z: np.ndarray, target: np.ndarray, rng: Generator) -> np.ndarra
         features = _draw_in_metric(rng, _METRIC_FEATURES, root, 0.4 if step else 1.0)
         angles = features.angles(z)
         sines, outer = np.sin(angles), np.zeros((d, d))
-        for coef in fit_ridge(np.vstack([z, np.cos(angles)]), moments, 1e-2).coef:
+        for coef in _rough_ridge(np.vstack([z, np.cos(angles)]), moments):
             slopes = (features.frequencies.T * coef[d:]).astype(np.float32)
             gradients = coef[:d, None] - slopes @ sines
             outer += gradients @ gradients.T
@@ -91,6 +99,14 @@ def learn_metric(z: np.ndarray, target: np.ndarray, rng: Generator) -> np.ndarra
         root = (vectors * np.sqrt(values.clip(0))) @ vectors.T
         root /= np.sqrt(np.trace(root @ spread @ root)) + 1e-30
     return root
+
+
+def _rough_ridge(F: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """Return coefficients (k, p), under a ridge so heavy that float32 sums are exact enough."""
+    F -= F.mean(axis=1, keepdims=True)
+    gram = (F @ F.T).astype(np.float64)
+    gram += np.diag(1e-2 * gram.diagonal() + 1e-6)
+    return np.linalg.solve(gram, F @ targets.T.astype(np.float32)).T
 
 
 def _draw_in_metric(rng: Generator, count: int, root: np.ndarray, finest: float) -> FourierFeatures:

@@ -58,6 +58,18 @@ class Moments:
         dof = 1 + p - float(_inverse_diagonal(factor[0]) @ penalty)
         return RidgeFit(coef, self.mean[p:] - coef @ self.mean[:p], dof)
 
+    def solve_each(self, ridge: float, usable: np.ndarray) -> "RidgeFit":
+        """Split the targets into equal parts, and give each the features that its row marks."""
+        parts = np.split(np.arange(self.p, len(self.mean)), len(usable))
+        coef, dofs = np.zeros((len(self.mean) - self.p, self.p)), []
+        for targets, features in zip(parts, map(np.flatnonzero, usable), strict=True):
+            kept = np.append(features, targets)
+            part = Moments(self.mean[kept], self.covariance[kept][:, kept], len(features), self.n)
+            fit = part.solve(ridge)
+            coef[np.ix_(targets - self.p, features)] = fit.coef
+            dofs.append(fit.dof)
+        return RidgeFit(coef, self.mean[self.p :] - coef @ self.mean[: self.p], max(dofs))
+
     def solve_by_evidence(self, groups: np.ndarray) -> "RidgeFit":
         """Regress one target, with a penalty per group of features that maximises the evidence.
 
@@ -94,15 +106,17 @@ class RidgeFit:
         return self.coef.astype(F.dtype) @ F + self.intercept[:, None]
 
 
-def fit_ridge(F: np.ndarray, targets: np.ndarray, ridge: float) -> RidgeFit:
-    """Regress targets (k, n) on features (p, n) that are in memory."""
-    return Moments.of_array(F, targets).solve(ridge)
-
-
 def ridge_residuals(
-    features: Features, V: np.ndarray, targets: np.ndarray, ridge: float
+    features: Features,
+    V: np.ndarray,
+    targets: np.ndarray,
+    ridge: float,
+    usable: np.ndarray | None = None,
 ) -> tuple[np.ndarray, float]:
-    """Return the residuals of targets (k, n) on features(V), and the degrees of freedom spent."""
+    """Return the residuals of targets (k, n) on features(V), and the degrees of freedom spent.
+
+    ``usable`` restricts parts of the targets to some features, as in ``Moments.solve_each``.
+    """
     slices, p = list(blocks(V.shape[1])), len(features(V[:, :1]))
     # One allocation, which the system maps far faster than many small ones.
     kept = np.empty((min(len(slices), _CACHE_BYTES // (4 * p * BLOCK)), p, BLOCK), np.float32)
@@ -114,7 +128,8 @@ def ridge_residuals(
                 kept[k, :, : F.shape[1]] = F
             yield F
 
-    fit, residuals = Moments.of(first_pass(), targets).solve(ridge), np.empty_like(targets)
+    moments, residuals = Moments.of(first_pass(), targets), np.empty_like(targets)
+    fit = moments.solve(ridge) if usable is None else moments.solve_each(ridge, usable)
     for k, rows in enumerate(slices):
         F = kept[k, :, : rows.stop - rows.start] if k < len(kept) else features(V[:, rows])
         residuals[:, rows] = targets[:, rows] - fit(F)

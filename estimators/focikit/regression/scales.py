@@ -32,8 +32,8 @@ def robust_standardize(V: np.ndarray) -> np.ndarray:
 class SoftRank:
     """A smooth stand-in for one variable's distribution function, with values in [0, 1].
 
-    It is a mean of arctangents centred at quantiles of the distinct values. Like a rank it tames
-    skew and outliers; unlike one it has no steps, which a regression would have to fit.
+    It is a mean of sigmoids t/√(1 + t²) centred at quantiles of the distinct values. Like a rank
+    it tames skew and outliers; unlike one it has no steps, which a regression would have to fit.
     """
 
     centers: np.ndarray
@@ -52,9 +52,9 @@ class SoftRank:
         ranks = np.empty(len(v))
         for start in range(0, len(v), _BLOCK):
             steps = (v[start : start + _BLOCK] - self.centers[:, None]) / self.widths[:, None]
-            steps = steps.clip(-1e30, 1e30).astype(np.float32)
-            ranks[start : start + _BLOCK] = np.arctan(steps).mean(axis=0)
-        return ranks / np.pi + 0.5
+            steps = steps.clip(-1e9, 1e9, out=steps).astype(np.float32)
+            ranks[start : start + _BLOCK] = (steps / np.sqrt(1 + steps * steps)).sum(axis=0)
+        return (1 + ranks / len(self.centers)) / 2
 
 
 def soft_ranks(V: np.ndarray) -> np.ndarray:
