@@ -34,6 +34,9 @@ def selected_table(result: Result) -> pd.DataFrame:
     names = result["selected"]
     scores = [f"{result['scores'][name]:.2g}" for name in names]
     table = pd.DataFrame({"column": names, SCORE_NAMES[result["score"]]: scores})
+    if (folds := result["held_out"]["folds"]) > 1:
+        shares = [result["fold_frequencies"].get(name, 0) for name in names]
+        table[f"frequency in {folds} folds"] = [f"{share:.1f}" for share in shares]
     if proxies := result["possible_proxies"]:
         table["caution"] = ["may be only a proxy" * (name in proxies) for name in names]
     return table

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-import focikit
 from focibench.forest import forest_errors
 from focibench.tables.prepare import Table
 from focibench.tasks.selection import take_rows
 from focibench.terminal import progress_bar
+from focikit import CalibratedSelector, FOCISelector, PCAConfounder, StabilitySelector
 from focikit._inputs import as_response, as_variables
 from focikit.selection.base import append_columns
 
@@ -45,9 +45,10 @@ class Choice:
 
 @dataclass(frozen=True)
 class Answer:
-    """The choice on all rows, and each fold's errors with (selected, all, no) columns."""
+    """The choice on all rows; for each fold, its support and errors with (its, all, no) columns."""
 
     choice: Choice
+    supports: np.ndarray
     errors: np.ndarray
 
 
@@ -60,28 +61,31 @@ def analyse(table: Table, method: Method, submit: Callable[..., Any]) -> Answer:
     splits = list(_splits(len(table.y), method.seed))
     with progress_bar("fits", 1 + 2 * len(splits)) as advance:
         whole = submit(choose, method, None)
-        own = [submit(_selected_error, method, split) for split in splits]
+        own = [submit(_select_in_fold, method, split) for split in splits]
         others = [submit(_reference_errors, method, split) for split in splits]
         for future in as_completed([whole, *own, *others]):
             future.result()
             advance(1)
-    errors = [[a.result(), *b.result()] for a, b in zip(own, others, strict=True)]
-    return Answer(whole.result(), np.array(errors))
+    supports, errors = zip(*(future.result() for future in own), strict=True)
+    references = [future.result() for future in others]
+    return Answer(whole.result(), np.array(supports), np.column_stack([errors, references]))
 
 
 def choose(table: Table, method: Method, rows: np.ndarray | None) -> Choice:
     """Run the selector on some rows, or on all."""
     X, y, given = take_rows(rows, table.X, table.y, table.given)
+    dimension: Any = method.confounders
+    if dimension == "auto":
+        # Its count asks that a factor spread over many columns. In a narrow table, the leading
+        # components are mostly the candidates themselves, and conditioning on them hides those.
+        fit = CalibratedSelector(method.fdr, random_state=method.seed).fit(X, y, given)
+        dimension = min(fit.n_confounders_, X.select_dtypes("number").shape[1])
     if method.name == "calibrated":
-        fit = focikit.CalibratedSelector(fdr=method.fdr, random_state=method.seed).fit(X, y, given)
         return Choice(fit.support_, fit.adjusted_pvalues_, fit.possible_proxy_, fit.n_confounders_)
-    numbers, dimension = X.select_dtypes("number"), 0
-    if numbers.shape[1] or method.confounders not in ("auto", 0):
-        dimension = focikit.PCAConfounder(method.confounders).fit(numbers.to_numpy()).n_components_
-    confounder = focikit.PCAConfounder(dimension) if dimension else None
-    fit = focikit.FOCISelector(confounder, random_state=method.seed)
+    confounder = PCAConfounder(dimension) if dimension else None
+    fit = FOCISelector(confounder, random_state=method.seed)
     if method.name == "stability":
-        fit = focikit.StabilitySelector(fit, random_state=method.seed)
+        fit = StabilitySelector(fit, random_state=method.seed)
     fit.fit(X, y, given)
     scores = fit.frequencies_ if method.name == "stability" else fit.conditional_codec_
     return Choice(fit.support_, scores, np.zeros_like(fit.support_), dimension)
@@ -93,11 +97,11 @@ def _splits(n: int, seed: int) -> Iterator[Split]:
         yield np.concatenate(folds[:k] + folds[k + 1 :]), folds[k]
 
 
-def _selected_error(table: Table, method: Method, split: Split) -> float:
+def _select_in_fold(table: Table, method: Method, split: Split) -> tuple[np.ndarray, float]:
     support = np.zeros(table.X.shape[1], dtype=bool)
     if table.y.iloc[split[0]].nunique() > 1:
         support = choose(table, method, split[0]).support
-    return _error(table, support, split, method.seed)
+    return support, _error(table, support, split, method.seed)
 
 
 def _reference_errors(table: Table, method: Method, split: Split) -> list[float]:

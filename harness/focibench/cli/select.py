@@ -125,6 +125,11 @@ def _describe(table: "Table", options: argparse.Namespace, answer: "Answer") -> 
         "score": score,
         "threshold": {"calibrated": options.fdr, "stability": 0.5}.get(options.method),
         "scores": {names[j]: float(choice.scores[j]) for j in order},
+        "fold_frequencies": {
+            names[j]: share
+            for j, share in enumerate(answer.supports.mean(axis=0).tolist())
+            if share
+        },
         "n_confounders": int(choice.n_confounders),
         "n_rows": len(table.y),
         "n_candidates": len(names),
