@@ -6,6 +6,7 @@ from importlib.util import find_spec
 from typing import Any, Self
 
 import numpy as np
+from sklearn.linear_model import LassoCV
 
 from focikit._checks import Seed, check_choice, check_number, draw_seed
 from focikit.selection.base import Selector
@@ -65,7 +66,11 @@ class IPSSSelector(_Peer):
 
 
 class KnockoffSelector(_Peer):
-    """Model-X knockoffs from ``hidimstat``: Gaussian knockoffs, and a cross-validated LASSO."""
+    """Model-X knockoffs from ``hidimstat``: Gaussian knockoffs, and a cross-validated LASSO.
+
+    The LASSO takes scikit-learn's penalty grid. The package's own goes on to almost no penalty,
+    which takes many times longer on correlated columns.
+    """
 
     _package = "hidimstat"
 
@@ -77,7 +82,7 @@ class KnockoffSelector(_Peer):
         from hidimstat import ModelXKnockoff
 
         with _global_seed(seed):
-            knockoffs = ModelXKnockoff(random_state=seed)
+            knockoffs = ModelXKnockoff(LassoCV(), preconfigure_lasso_path=False, random_state=seed)
             knockoffs.fit_importance(X, y)
         return knockoffs.fdr_selection(self.fdr)
 

@@ -32,7 +32,8 @@ def stress(
 
     - ``linear``: s + c + ε;  ``sine``: the same with sin(X_j) for X_j;
     - ``product``: the same with each signal multiplied by the next;
-    - ``binary``: Bernoulli with log odds (s + c) / 2;  ``count``: Poisson with log mean (s + c) / 5;
+    - ``binary``: Bernoulli with log odds (s + c) / 2;
+    - ``count``: Poisson with log mean (s + c) / 5;
     - ``variance``: c + exp(s / 4)·ε.
 
     ``tails`` makes every ε Student's t with so many degrees of freedom. ``correlation`` is that

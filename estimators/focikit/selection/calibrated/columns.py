@@ -1,6 +1,7 @@
 """Variables and responses on a common scale. Every array here has one *row* per column of data."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import ndtri
@@ -24,6 +25,11 @@ class Columns:
     owner: np.ndarray
     smooth: np.ndarray
 
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        """For each row, the number of rows that its variable has."""
+        return np.bincount(self.owner)[self.owner]
+
     def of(self, variables: list[int]) -> np.ndarray:
         """Return the rows that belong to these variables."""
         return np.flatnonzero(np.isin(self.owner, variables))
@@ -34,7 +40,7 @@ def encode(variables: Variables, rows: np.ndarray | slice) -> Columns:
     values = np.ascontiguousarray(variables.values[rows].T)
     scores, n_values = normal_scores(values)
     raw, keep = standardize(values), n_values > 1
-    for variable in np.flatnonzero(variables.nominal):
+    for variable in np.flatnonzero(variables.nominal).tolist():
         block = variables.columns(variable)
         block = block[keep[block]]
         if len(block):

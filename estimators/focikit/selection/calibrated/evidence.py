@@ -21,8 +21,8 @@ CHUNK = 30_000
 class Evidence:
     """z-scores of shape (c, tests), and each test's share of the error rate, shape (tests,).
 
-    The first ``n_own`` tests concern a column's own effect on y's mean. ``linear`` marks the
-    tests of linear terms, and ``confounding`` is ``Fit.confounding`` for each test's response.
+    The first ``n_own`` tests concern a column's own effect on y's mean, and start with one linear
+    test per response. ``confounding`` is ``Fit.confounding`` for each test's response.
     The tests from ``first_partner`` on are interactions, by partner and then by response.
     """
 
@@ -84,6 +84,8 @@ def _battery(model: Model, fit: Fit, rows: np.ndarray, modified: np.ndarray) -> 
     E = fit.projection.residuals(X)
     unit = _unit(E)
     linear = z_scores(unit, fit.residuals, dof) / fit.inflation
+    # At this scale the sum of squares of a category's z-scores is at most chi-squared.
+    linear *= np.where(columns.sizes[rows] > 1, np.sqrt(mean_square(E)), 1)[:, None]
     bends = z_scores(_bends(X, X - E, unit), fit.residuals.astype(np.float32), dof)
     bends *= (columns.smooth[rows] & unit.any(axis=1))[:, None, None]
     own = [linear[:, :m], bends[:, :, :m].reshape(len(rows), -1)]

@@ -19,13 +19,15 @@ SCREENING_LEVEL = 0.01
 class Factors:
     """Orthonormal factor scores, shape (k, n), strongest first.
 
-    ``strength`` is each score's signal-to-noise ratio Γ, shape (k,). ``share`` is the part of
-    each column's variance that the scores explain, shape (c,).
+    ``strength`` is each score's signal-to-noise ratio Γ, shape (k,). ``share`` is the part of each
+    column's variance that it has in common with others, shape (c,). ``complete`` says whether the
+    scores account for all the correlation that can be seen.
     """
 
     scores: np.ndarray
     strength: np.ndarray
     share: np.ndarray
+    complete: bool = True
 
 
 def find_factors(X: np.ndarray, y: np.ndarray) -> Factors:
@@ -37,60 +39,64 @@ def find_factors(X: np.ndarray, y: np.ndarray) -> Factors:
     n = X.shape[1]
     usable = mean_square(X) > NEGLIGIBLE
     X = standardize(X) * usable[:, None]
-    scores, strength, leverage = _analyse(X[usable])
+    factors, leverage = _analyse(X, usable)
     involved = np.abs(z_scores(X, y, n)).max(axis=1) ** 2 > chi2.isf(SCREENING_LEVEL / len(y), 1)
-    if len(scores):
-        own = np.zeros(len(X))
-        own[usable] = leverage
-        loading = n * (np.sum((X @ scores.T / n) ** 2, axis=1) - own)
-        involved |= loading > chi2.isf(SCREENING_LEVEL, len(scores))
+    if k := len(factors.scores):
+        involved |= n * (factors.share - leverage) > chi2.isf(SCREENING_LEVEL, k)
     if 2 * involved.sum() < usable.sum():
-        narrow = _analyse(X[involved])
-        if len(narrow[0]) >= len(scores):
-            scores, strength, _ = narrow
-    return Factors(scores, strength, np.sum((X @ scores.T / n) ** 2, axis=1))
+        narrow = _analyse(X, involved)[0]
+        if len(narrow.scores) >= max(k, 1):
+            return narrow
+    return factors
 
 
-def _analyse(X: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return scores, strengths, and the share of each column that it lends to the scores itself.
+def _analyse(X: np.ndarray, used: np.ndarray) -> tuple[Factors, np.ndarray]:
+    """Return the factors of the used columns, and how much of each share is the column's own noise.
 
     The scores are the principal components of X_j / √ψ_j above the noise edge, where ψ_j is the
     noise variance of column j. Count and ψ are refined in turn, as a factor that is weak beside
-    the columns' variance may be strong beside their noise. A factor needs three columns of its
-    own, and one that rests on three or fewer is ordinary correlation.
+    the columns' variance may be strong beside their noise.
+
+    A narrow table gets one factor per three columns at most. One that rests on three or fewer
+    columns is ordinary correlation. Where the columns are too few for their correlations, nothing
+    confirms that a factor model holds, and only widely spread factors count.
     """
-    c, n = X.shape
-    limit = min((c - 1) // 3, n // 5, MAX_FACTORS)
+    S, leverage = X[used], np.zeros(len(X))
+    c, n = S.shape
+    limit = min(max((c - 1) // 3, 2 * c // 3 - 10), n // 10, MAX_FACTORS)
     if limit < 1:
-        return np.empty((0, n)), np.empty(0), np.zeros(c)
-    psi, correlation = np.ones(c), X @ X.T / n if c <= n else None
+        return Factors(np.empty((0, n)), np.empty(0), np.zeros(len(X))), leverage
+    psi, correlation = np.ones(c), S @ S.T / n if c <= n else None
     for _ in range(30):
         weights = psi**-0.5
-        values, axes = _spikes(X, correlation, weights, limit)
+        values, axes, count = _spikes(S, correlation, weights, limit)
         updated = _noise_variances(psi, values, axes, n)
-        if not len(values) or np.abs(np.log(updated / psi)).max() < 0.005:
+        if not count or np.abs(np.log(updated / psi)).max() < 0.005:
             break
         psi = updated
-    spread = np.sort(axes**2, axis=1)[:, -3:].sum(axis=1) < 0.9
-    values, axes = values[spread], axes[spread]
-    scores = (axes * weights / np.sqrt(values)[:, None]) @ X
-    return scores, values - 1, psi * ((2 - 1 / values) @ axes**2)
+    scores = (axes * weights / np.sqrt(values)[:, None]) @ S
+    share = np.sum((X @ scores.T / n) ** 2, axis=1)
+    leverage[used] = psi * ((2 - 1 / values) @ axes**2)
+    spread = np.sort(axes**2, axis=1)[:, -3:].sum(axis=1) < (0.9 if count <= limit else 0.6)
+    return Factors(scores[spread], values[spread] - 1, share, count <= limit), leverage
 
 
 def _spikes(
     X: np.ndarray, correlation: np.ndarray | None, weights: np.ndarray, limit: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the variances and axes of the weighted columns that stand above the noise edge."""
+) -> tuple[np.ndarray, np.ndarray, int]:
+    """Return up to ``limit`` variances and axes above the noise edge, and how many there are."""
     c, n = X.shape
     if correlation is None:
         weighted = X.T * weights
         matrix = gram(weighted)
     else:
         matrix = correlation * np.outer(weights, weights)
-    k = min(count_above(matrix, noise_edge(n, weights)), limit)
-    if k == 0:
-        return np.empty(0), np.empty((0, c))
-    return principal_axes(weighted, k) if correlation is None else leading_eigenpairs(matrix, k)
+    count = count_above(matrix, noise_edge(n, weights))
+    if (k := min(count, limit)) == 0:
+        return np.empty(0), np.empty((0, c)), 0
+    if correlation is None:
+        return *principal_axes(weighted, k), count
+    return *leading_eigenpairs(matrix, k), count
 
 
 def _noise_variances(psi: np.ndarray, values: np.ndarray, axes: np.ndarray, n: int) -> np.ndarray:

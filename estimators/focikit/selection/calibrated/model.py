@@ -1,6 +1,6 @@
 """The regression of y on the confounders and a set of chosen variables."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
@@ -25,13 +25,20 @@ class Problem:
     base: np.ndarray
     modifiers: np.ndarray
 
+    def without_factors(self) -> "Problem":
+        """Return the same problem, on the assumption that nothing is hidden."""
+        factors, k = self.factors, len(self.factors.scores)
+        none = Factors(factors.scores[:0], factors.strength[:0], 0 * factors.share)
+        base = np.delete(self.base, np.s_[1 : 1 + k], axis=0)
+        return replace(self, factors=none, base=base, modifiers=self.modifiers[min(k, LEADING) :])
+
 
 def pose(columns: Columns, y: np.ndarray, has_outliers: bool, given: Columns) -> Problem:
     """Estimate the confounders from what ``given`` leaves of the columns."""
     n = y.shape[1]
     known = [np.ones((1, n)), given.scores, given.raw[given.smooth]]
     if n >= 100 * given.smooth.sum():
-        known += [curves(given, row)[1:] for row in np.flatnonzero(given.smooth)]
+        known += [curves(given, int(row))[1:] for row in np.flatnonzero(given.smooth)]
     observed = Projection(np.vstack(known))
     tamed = observed.huber(y) if has_outliers else y
     factors = find_factors(observed.residuals(columns.scores), observed.residuals(tamed))
@@ -46,7 +53,8 @@ class Fit:
     A score with signal-to-noise ratio Γ measures its confounder with error, and so do the
     loadings. For scores with coefficients b, a linear test's variance grows by Σ b²/Γ², and the
     confounder itself accounts for Σ b²(1 + 1/Γ). ``inflation`` and ``confounding`` give these
-    as deviations, relative to the residual's.
+    as deviations, relative to the residual's. The part b²/Γ of the leading confounder stays
+    in the residual, so a residual far smaller than that refutes it: ``too_exact``.
     """
 
     def __init__(self, problem: Problem, projection: Projection) -> None:
@@ -62,6 +70,7 @@ class Fit:
         variance = mean_square(self.residuals).clip(min=NEGLIGIBLE)
         self.inflation = np.sqrt(1 + dense @ strength**-2.0 / variance)
         self.confounding = np.sqrt(dense @ (1 + 1 / strength) / variance)
+        self.too_exact = bool(variance[0] < 0.35 * np.sum(dense[0, :1] / strength[:1]))
 
 
 class Model:
@@ -75,7 +84,9 @@ class Model:
         owners = [(-1, -1)] * len(problem.base) + [(j, j) for j in columns.owner[self.rows]]
         self.fit = Fit(problem, Projection(terms))
         if extras := self._needed_terms():
-            terms = np.vstack([terms, standardize(np.array([term for term, _ in extras]))])
+            # Made orthogonal to the factors, the new terms leave their coefficients meaningful.
+            added = standardize(np.array([term for term, _ in extras]))
+            terms = np.vstack([terms, Projection(problem.base).residuals(added)])
             owners += [owner for _, owner in extras]
             self.fit = Fit(problem, Projection(terms))
         self._owners = np.array(owners)

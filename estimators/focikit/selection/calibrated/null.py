@@ -5,26 +5,30 @@ grows as √n, so no fixed null distribution holds at every n. Here it is a rand
 
     z_j ~ N(0, 1 + n·κ²·g²·h_j),
 
-where h_j is the share of column j that the visible factors explain, and g ≤ 1 is their strength
-in y. So missed confounding is taken to fall where seen confounding does. κ is learnt from the
-other columns, as in Efron's (2004) empirical null, and is integrated out.
+where h_j is the share of column j that the visible factors explain, drawn a little towards the
+mean share, and g ≤ 1 is their strength in y. So missed confounding is taken to fall where seen
+confounding does. κ is learnt from the other columns, as in Efron's (2004) empirical null, and is
+integrated out. Its prior is a gamma law of shape 1.5 and scale 0.05, chosen by simulation.
 """
 
 import numpy as np
 from scipy.special import log_ndtr, logsumexp
 
 from focikit.selection.calibrated.evidence import Evidence
+from focikit.selection.calibrated.factors import Factors
 
 KAPPA = np.geomspace(0.002, 0.6, 14)
-LOG_PRIOR = 0.5 * np.log(KAPPA) - KAPPA / 0.15
+LOG_PRIOR = 1.5 * np.log(KAPPA) - KAPPA / 0.05
 SIGNAL_SHARE = 0.1
 
 
 class EmpiricalNull:
     """The posterior of κ for each test, from the z-scores of all columns, some of them signals."""
 
-    def __init__(self, evidence: Evidence, share: np.ndarray, n: int) -> None:
-        reach = n * share[:, None] * np.minimum(evidence.confounding, 1) ** 2
+    def __init__(self, evidence: Evidence, factors: Factors) -> None:
+        n, share = factors.scores.shape[1], 0.75 * factors.share + 0.25 * factors.share.mean()
+        strength = evidence.confounding.clip(0 if factors.complete else 0.2, 1)
+        reach = n * share[:, None] * strength**2
         self._deviation = np.sqrt(1 + reach[..., None] * KAPPA**2)
         z, width = evidence.z[..., None], 3 + 0.15 * np.sqrt(n)
         null = np.exp(-0.5 * (z / self._deviation) ** 2) / (self._deviation * np.sqrt(2 * np.pi))

@@ -1,8 +1,10 @@
 """Forward selection, backward elimination, and a p-value for every variable."""
 
 import numpy as np
+from scipy.special import ndtri_exp
+from scipy.stats import chi2
 
-from focikit.selection.calibrated.columns import mean_square, standardize
+from focikit.selection.calibrated.columns import standardize
 from focikit.selection.calibrated.evidence import PAIR_WEIGHT, Evidence, best_pair, retest, scan
 from focikit.selection.calibrated.model import Model, Problem
 from focikit.selection.calibrated.null import EmpiricalNull, normal_log_pvalues
@@ -18,27 +20,54 @@ class Search:
     def __init__(self, problem: Problem, n_variables: int, fdr: float) -> None:
         self.problem, self.n_variables, self.fdr = problem, n_variables, fdr
         self.owner = problem.columns.owner
-        self.sizes = np.bincount(self.owner, minlength=n_variables)
-        self.n_tested = np.count_nonzero(self.sizes)
+        self.n_tested = len(np.unique(self.owner))
         self._move_to([])
 
     def run(self) -> tuple[np.ndarray, np.ndarray]:
         """Return each variable's p-value, and whether it may be only a proxy."""
-        while added := self._next_variables():
+        if self.model.fit.too_exact:
+            self.problem = self.problem.without_factors()
+            self._move_to([])
+        self._grow()
+        if len(self.problem.factors.scores) and self._coverage(self.model) > 0.25:
+            self._try_without_factors()
+        log_p, null = self._prune()
+        for j in np.flatnonzero(log_p <= self._threshold(np.sum(log_p <= np.log(self.fdr)))):
+            log_p[j] = max(log_p[j], self._against_rival(int(j), null))
+        return np.exp(log_p), self._possible_proxies(null)
+
+    def _grow(self, most: float = np.inf) -> None:
+        """Add variables by the plain normal null, which is generous, until more than ``most``."""
+        while len(self.model.chosen) <= most and (added := self._next_variables()):
             self._move_to(self.model.chosen + added)
+
+    def _try_without_factors(self) -> None:
+        """Undo the factors' absorbing of signals, which happens where many proxies are signals.
+
+        If a search without factors is as short, and leaves many proxies unchosen, start from it.
+        """
+        plain = Search(self.problem.without_factors(), self.n_variables, self.fdr)
+        most = len(self.model.chosen) + 1
+        plain._grow(most)
+        if len(plain.model.chosen) <= most and self._coverage(plain.model) < 0.7:
+            self._move_to(plain.model.chosen)
+
+    def _coverage(self, model: Model) -> float:
+        """Return the part of the columns' common variance that lies in the model's variables."""
+        share = self.problem.factors.share
+        return float(share[model.rows].sum() / share.sum())
+
+    def _prune(self) -> tuple[np.ndarray, EmpiricalNull]:
+        """Drop the worse half of the variables that fail the empirical null, until none does."""
         while True:
             null = self._test_chosen()
             log_p = self._combine(null.log_pvalues(self.evidence.z, np.arange(len(self.owner))))
             chosen = sorted(self.model.chosen, key=lambda j: log_p[j])
             failing = sum(log_p[chosen] > self._threshold(len(chosen)))
             if not failing:
-                break
+                return log_p, null
             dropped = chosen[-((failing + 1) // 2) :]
             self._move_to([j for j in self.model.chosen if j not in dropped])
-        proxy = self._possible_proxies(null)
-        for j in np.flatnonzero(log_p <= self._threshold(np.sum(log_p <= np.log(self.fdr)))):
-            log_p[j] = max(log_p[j], self._against_rival(j, null))
-        return np.exp(log_p), proxy
 
     def _move_to(self, chosen: list[int]) -> None:
         self.model = Model(self.problem, chosen)
@@ -49,10 +78,18 @@ class Search:
         return float(np.log(self.fdr * max(rank, 1) / self.n_tested))
 
     def _combine(self, log_p: np.ndarray, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
-        """Merge the tests of each variable by the weighted Bonferroni rule."""
+        """Merge the tests of each variable by the weighted Bonferroni rule.
+
+        A category gives half its weight to a chi-squared test of all its levels at once.
+        """
+        owner, sizes, m = self.owner[rows], self.problem.columns.sizes[rows], len(self.problem.y)
         best = (log_p - np.log(self.evidence.weights[: log_p.shape[1]])).min(axis=1)
         combined = np.zeros(self.n_variables)
-        np.minimum.at(combined, self.owner[rows], best + np.log(self.sizes[self.owner[rows]]))
+        np.minimum.at(combined, owner, best + np.log(np.where(sizes > 1, 2 * sizes, 1)))
+        for j in np.unique(owner[sizes > 1]):
+            z = ndtri_exp(log_p[owner == j, :m] - np.log(2))
+            joint = max(chi2.logsf(np.sum(z**2, axis=0).max(), len(z)), -1000)
+            combined[j] = min(combined[j], joint + np.log(2 * m))
         return combined
 
     def _next_variables(self) -> list[int]:
@@ -87,7 +124,7 @@ class Search:
         """Test each chosen variable given the others, and fit the null distribution."""
         for j in self.model.chosen:
             self.evidence.z[self.owner == j] = retest(self.model, j, self.model.without(j))
-        return EmpiricalNull(self.evidence, self.problem.factors.share, self.problem.y.shape[1])
+        return EmpiricalNull(self.evidence, self.problem.factors)
 
     def _against_rival(self, j: int, null: EmpiricalNull) -> float:
         """Return j's log p-value given also the column most like it, which the search may have

@@ -64,8 +64,9 @@ class CalibratedSelector(Selector):
         self.n_confounders_, proxy = 0, np.zeros(p, dtype=bool)
         if len(tested := np.unique(columns.owner)):
             problem = pose(columns, *encode_response(response, rows), encode(conditions, rows))
-            self.n_confounders_ = len(problem.factors.scores)
-            self.pvalues_, proxy = Search(problem, p, self.fdr).run()
+            search = Search(problem, p, self.fdr)
+            self.pvalues_, proxy = search.run()
+            self.n_confounders_ = len(search.problem.factors.scores)
             self.adjusted_pvalues_[tested] = false_discovery_control(self.pvalues_[tested])
         self.support_ = self.adjusted_pvalues_ <= self.fdr
         self.possible_proxy_ = proxy & self.support_
