@@ -66,7 +66,7 @@ def test_rank_dependence_has_the_chi_square_mean():
 
 def test_degenerate_pairs():
     a, b = pair("M-M3", 200)
-    assert direction(a, 3 * a).verdict == direction(a > 0, b).verdict == "undecided"
+    assert direction(a, np.exp(-a)).verdict == direction(a > 0, b).verdict == "undecided"
     assert direction(a, b, margin=1e6).verdict == "undecided"
     with pytest.raises(ValueError, match="b is constant"):
         direction(a, np.ones(200))

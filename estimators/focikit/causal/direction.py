@@ -21,8 +21,9 @@ from focikit.regression.scales import standardize
 
 METHODS = ("auto", "lingam", "residual_pvalue", "residual_statistic")
 MIN_ROWS = 20
-# A misfit is the root of a χ² statistic. A model fits if it passes that test at level 0.001.
-_FITS = math.sqrt(chdtri(WAVES**2, 0.001))
+# A misfit is the root of a χ² statistic. A model fits if it passes that test at level 0.001, with
+# an allowance per row for the smoother's own error, which noise with a sharp edge would expose.
+_CRITICAL, _ALLOWANCE = chdtri(WAVES**2, 0.001), 0.005
 _MARGIN = 2.0
 
 
@@ -132,18 +133,23 @@ def _regress_then_test(
 
 
 def _compare_noise_models(a: np.ndarray, b: np.ndarray, seed: int) -> DirectionResult:
-    """Let the simplest model that fits one way decide; if none fits, add a model-free vote."""
-    if abs(np.mean(a * b)) > 1 - 1e-12:
-        return DirectionResult(0.0, _MARGIN, "no noise")
+    """Let the simplest model that fits one way decide; if none does, add a model-free vote."""
+    first, second = (np.unique(v, return_inverse=True)[1] for v in (a, b))
+    if np.ptp(first - second) == 0 or np.ptp(first + second) == 0:
+        return DirectionResult(0.0, _MARGIN, "no noise")  # each is a function of the other
+    fits = math.sqrt(_CRITICAL + _ALLOWANCE * len(a))
     forward, backward = _Explanation.of(a, b, seed), _Explanation.of(b, a, seed)
     additive, flexible = backward.additive - forward.additive, backward.flexible - forward.flexible
-    if min(forward.additive, backward.additive) < _FITS and abs(additive) > _MARGIN:
+    additive_fits = min(forward.additive, backward.additive) < fits
+    if additive_fits and abs(additive) > _MARGIN:
         return DirectionResult(additive, _MARGIN, "additive noise")
-    if min(forward.flexible, backward.flexible) < _FITS:
+    if min(forward.flexible, backward.flexible) < fits and (
+        additive_fits or abs(flexible) > _MARGIN
+    ):
         return DirectionResult(flexible, _MARGIN, "location-scale noise")
     gain = backward.losses - forward.losses
     vote = float(gain.mean() / (gain.std() + 1e-12) * math.sqrt(len(gain)))
-    return DirectionResult(flexible + vote, _MARGIN, "no model fits")
+    return DirectionResult(flexible + vote, _MARGIN, "no model decides")
 
 
 @dataclass(frozen=True)

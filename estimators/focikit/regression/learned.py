@@ -44,8 +44,10 @@ class LearnedFeatures:
         self.inputs = np.vstack([z, soft_ranks(z)], dtype=np.float32)
         rows = rng.choice(n, min(n, max(3000, n // 8), 100_000), replace=False)
         sample, targets = self.inputs[:, rows], targets[:, rows]
-        self.terms = max(1, min(int(0.35 * n_features / d), n_features // 4))
-        self.levels = _few_levels(self.inputs[:d], sample[:d], min(_MAX_LEVELS, n // 10))
+        self.terms = max(int(n > 10 * d), min(int(0.35 * n_features / d), n_features // 4))
+        self.levels = _few_levels(
+            self.inputs[:d], sample[:d], min(_MAX_LEVELS, n // max(10, 4 * d))
+        )
         self.fourier: FourierFeatures | None = None
         self.indices: list[tuple[np.ndarray, SoftRank]] = []
         self.index_terms = max(1, n_features // 14)
