@@ -64,7 +64,8 @@ def cross_fit(name: str, X: np.ndarray, y: np.ndarray, seed: int, n_folds: int =
 class Stack:
     """The weighted mean of four unlike regressors with the least cross-validated error.
 
-    Weights are non-negative (Breiman 1996), and a regressor with a slight weight is dropped.
+    Weights are non-negative (Breiman 1996), and a slight one is dropped. A mixture must beat the
+    best member by 2%, because each member adds its own errors where rows are sparse.
     """
 
     def __init__(self, seed: int) -> None:
@@ -77,16 +78,30 @@ class Stack:
         system = np.vstack([np.transpose(errors) / np.sqrt(len(rows)), np.ones(len(errors))])
         weights = nnls(system, np.append(np.zeros(len(rows)), 1))[0]
         weights[weights < 0.05 * weights.sum()] = 0
+        alone, mixed = np.square(errors).mean(axis=1), weights @ errors / weights.sum()
+        if np.mean(mixed**2) > 0.98 * alone.min():
+            weights = np.eye(len(alone))[alone.argmin()]
         self.weights = {k: w / weights.sum() for k, w in zip(_STACKED, weights, strict=True) if w}
         self.range = X.min(axis=0), X.max(axis=0)
+        # Random features swing far in empty corners: keep them as near the others as they were.
+        others = weights * (np.array(_STACKED) != "kernel_ridge")
+        gaps = errors[_STACKED.index("kernel_ridge")] - others @ errors / (others.sum() or 1)
+        self.reach = np.quantile(np.abs(gaps), 0.995)
         self.members = {name: Regression(name, self.seed).fit(X, y) for name in self.weights}
         return self
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         # Cross-validation says nothing about a curve beyond the data, so only the line goes on.
         inside = X.clip(*self.range)
-        means = [fit.predict(X if k == "linear" else inside) for k, fit in self.members.items()]
-        return np.array(list(self.weights.values())) @ means
+        means = {k: fit.predict(X if k == "linear" else inside) for k, fit in self.members.items()}
+        others = [name for name in means if name != "kernel_ridge"]
+        if 0 < len(others) < len(means):
+            center, reach = self._average(means, others), self.reach
+            means["kernel_ridge"] = means["kernel_ridge"].clip(center - reach, center + reach)
+        return self._average(means, list(means))
+
+    def _average(self, means: dict[str, np.ndarray], names: list[str]) -> np.ndarray:
+        return np.average([means[k] for k in names], 0, [self.weights[k] for k in names])
 
 
 class GaussianProcess:
