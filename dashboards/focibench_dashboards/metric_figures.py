@@ -50,7 +50,8 @@ def trends(results: Results) -> Iterator[Figure]:
 def comparisons(results: Results) -> Iterator[Figure]:
     """Draw each method's metric with two standard errors, if the methods are few enough to list."""
     methods = results.describe(results.method_keys)
-    if methods.nunique() > MAX_METHODS or (numeric_keys(results) and methods.nunique() < 2):
+    most = methods.groupby(results.describe(results.problem_keys)).nunique().max()
+    if most > MAX_METHODS or (numeric_keys(results) and most < 2):
         return
     for metric in results.main_metrics():
         data = _points(results, metric, results.problem_keys).assign(series="", method=methods)
@@ -62,7 +63,7 @@ def comparisons(results: Results) -> Iterator[Figure]:
                 layer("circle", position | {"x": value} | tooltip(part), size=60, opacity=1),
             ]
             yield figure(
-                f"{_title(metric)} by method{page}", part, layers, (280, {"step": 18}), "x"
+                f"{_title(metric)} by method{page}", part, layers, (280, {"step": 18}), "xy"
             )
 
 
@@ -87,12 +88,13 @@ def trade_offs(results: Results) -> Iterator[Figure]:
 
 def numeric_keys(results: Results) -> list[str]:
     """Return the swept keys that make a horizontal axis, the latent dimension first."""
-    keys = []
-    for key in results.swept:
-        count = results.settings[key].map(_as_number).nunique()
-        if key != "seed" and count >= (2 if key in (DIMENSION, "data.n") else 3):
-            keys.append(key)
-    return sorted(keys, key=lambda key: key != DIMENSION)
+    counts = {key: results.settings[key].map(_as_number).nunique() for key in results.swept}
+    keys = [
+        k
+        for k, n in counts.items()
+        if k != "seed" and n >= (2 if k in (DIMENSION, "data.n") else 3)
+    ]
+    return sorted(keys, key=lambda k: (k != DIMENSION, k not in results.problem_keys, -counts[k]))
 
 
 def _points(results: Results, metric: str, panel_keys: list[str]) -> pd.DataFrame:
@@ -105,7 +107,7 @@ def _points(results: Results, metric: str, panel_keys: list[str]) -> pd.DataFram
 
 
 def _against(results: Results, key: str, metric: str) -> pd.DataFrame:
-    """Cells without a number for the key, such as the oracle, become horizontal lines."""
+    """Cells without a latent dimension, such as the oracle, become horizontal lines."""
     method_keys = [k for k in results.method_keys if k != key]
     data = _points(results, metric, [k for k in results.problem_keys if k != key])
     data["x"] = results.settings[key].map(_as_number).astype(float)
@@ -116,10 +118,9 @@ def _against(results: Results, key: str, metric: str) -> pd.DataFrame:
     data["kind"] = is_level.map({True: "level", False: "line"})
     if key == DIMENSION:
         data = _start_from_unadjusted(results, data, method_keys)
-    elif key in results.problem_keys:
-        data = data[~is_level]
     data = data.dropna(subset="y")
-    return data[data.groupby("panel")["x"].transform("nunique") > 1]
+    along = ["panel"] if key == DIMENSION else ["panel", "series"]
+    return data[data.groupby(along)["x"].transform("nunique") > 1]
 
 
 def _start_from_unadjusted(results: Results, data: pd.DataFrame, keys: list[str]) -> pd.DataFrame:

@@ -21,8 +21,8 @@ PANELS = {
     "The first replicate": (detail_figures.curves, ""),
 }
 PAIRED = (
-    "Methods see the same data sets, so the lead over the runner-up is a paired difference, given "
-    "with its standard error. The verdict is at 5%, corrected for the number of rivals."
+    "“Ahead” means beyond Monte Carlo error, and “level” within it, by paired tests on the same data "
+    "sets at 5%, corrected for the number of rivals. ± is one standard error."
 )
 
 
@@ -51,12 +51,12 @@ def _rankings(results: Results, prefix: str) -> Iterator[Section]:
         text = PAIRED
         if len(table) > 3:
             wins = table["best"].value_counts()
-            text = f"{wins.index[0]} is best in {wins.iloc[0]} of {len(table)} problems. {text}"
+            text = f"{wins.index[0]} has the best mean, or shares it, in {wins.iloc[0]} of {len(table)} problems. {text}"
         yield Section(f"{prefix}Which method is best, by {metric}", text, table, is_open=k == 0)
 
 
 def _figures(results: Results, prefix: str, limit: int | None) -> Iterator[Section]:
-    has_trends = bool(metric_figures.numeric_keys(results))
+    has_trends = metric_figures.DIMENSION in results.swept
     for title, (draw, text) in PANELS.items():
         figures = list(islice(draw(results), limit and limit + 1))
         if limit and len(figures) > limit:

@@ -9,6 +9,8 @@ import pandas as pd
 
 #: Settings of these groups say what the problem is. The others say which method tackles it.
 PROBLEM_GROUPS = ("data", "magnitude", "seed")
+#: These settings are part of a method's name.
+NAMING = ("confounder.dim", "method.method")
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,7 @@ class Results:
         variables: A row per cell and variable, with ``signal``, ``frequency`` and other means.
         examples: For each cell, the lists in its first row, such as ``curves``.
         failures: A row per failed replicate: ``cell``, ``replicate``, ``seed`` and ``error``.
+        ratios: For each cell, the numerator and denominator of each metric that is a ratio of sums.
         goals: For each task, its main metrics, each with "min", "max" or "none" as better.
     """
 
@@ -32,6 +35,7 @@ class Results:
     variables: pd.DataFrame
     examples: dict[str, dict[str, list[Any]]]
     failures: pd.DataFrame
+    ratios: dict[str, dict[str, list[str]]]
     goals: dict[str, dict[str, str]]
 
     def summary(self) -> pd.DataFrame:
@@ -85,11 +89,27 @@ class Results:
         measured = [name for name in self.metrics if f"{name}_se" in self.metrics]
         return goals or dict.fromkeys(measured[:4], "none")
 
+    @cached_property
+    def _usual(self) -> pd.DataFrame:
+        """Marks the method settings at the value that over two thirds of the cells have.
+
+        A study that varies a setting in one corner would otherwise repeat it in every name.
+        """
+        usual = pd.DataFrame(False, self.settings.index, self.settings.columns)
+        for key in self.method_keys:
+            if "." in key and key not in NAMING:
+                values = self.settings[key].dropna().map(repr)
+                shares = values.map(values.value_counts(normalize=True))
+                usual.loc[values.index, key] = shares > 2 / 3
+        return usual
+
     def describe(self, keys: list[str]) -> pd.Series:
         """Return a short text per cell for the values of these keys."""
-        rows = self.settings[keys].to_dict("records") if keys else [{}] * len(self.settings)
+        settings = self.settings[keys].mask(self._usual[keys])
+        rows = settings.to_dict("records") if keys else [{}] * len(self.settings)
         texts = [", ".join(filter(None, map(_phrase, row, row.values()))) for row in rows]
-        return pd.Series(texts, self.settings.index, dtype=object)
+        fallback = "default" if keys else ""
+        return pd.Series([text or fallback for text in texts], self.settings.index, dtype=object)
 
     def names(self) -> pd.Series:
         """Return a readable name per cell."""
@@ -115,4 +135,5 @@ def _phrase(key: str, value: Any) -> str:
         return "unadjusted"
     if key.endswith("path"):
         return str(value).replace("\\", "/").rpartition("/")[2]
-    return f"{key.partition('.')[2] or key}={value}" if "." in key or key == "seed" else str(value)
+    group, _, name = key.partition(".")
+    return str(value) if name in ("", group) and key != "seed" else f"{name or key}={value}"

@@ -36,27 +36,37 @@ def verdicts(results: Results, metric: str) -> pd.DataFrame:
             continue
         leads = [_lead(results, metric, best, other, LEVEL / len(others)) for other in others]
         rows.append(
-            {"problem": problem, "best": cells.method[best]}
+            {
+                "problem": problem,
+                "best": cells.method[best],
+                "verdict": _verdict([clear for *_, clear in leads]),
+                "runner-up": cells.method[others[0]],
+                "lead": with_error(*leads[0][:2]),
+            }
             | {name: column[best] for name, column in texts.items()}
-            | {"runner-up": cells.method[others[0]], "lead": with_error(*leads[0][:2])}
-            | {"verdict": _verdict([clear for *_, clear in leads])}
         )
     return pd.DataFrame(rows)
 
 
 def comparable_metrics(results: Results) -> list[str]:
-    """Return the metrics that have a better direction and a value per replicate."""
-    return [
-        metric
-        for metric, goal in results.main_metrics().items()
-        if goal != "none" and any(metric in results.replicates[c] for c in results.settings.index)
-    ]
+    """Return the metrics that have a better direction."""
+    return [metric for metric, goal in results.main_metrics().items() if goal != "none"]
+
+
+def _by_replicate(results: Results, cell: str, metric: str) -> np.ndarray:
+    """Return values whose mean is the metric. A ratio of sums is linearised (the delta method)."""
+    values = results.replicates[cell]
+    if metric not in results.ratios[cell]:
+        return values[metric]
+    above, below = (values[name] for name in results.ratios[cell][metric])
+    ratio = results.metrics.at[cell, metric]
+    return ratio + (above - ratio * below) / np.nanmean(below)
 
 
 def _lead(
     results: Results, metric: str, best: str, other: str, level: float
 ) -> tuple[float, float, bool | None]:
-    a, b = results.replicates[best][metric], results.replicates[other][metric]
+    a, b = (_by_replicate(results, cell, metric) for cell in (best, other))
     differences = a[: len(b)] - b[: len(a)]
     differences = differences[np.isfinite(differences)]
     if results.main_metrics()[metric] == "min":
@@ -69,7 +79,7 @@ def _lead(
 
 def _verdict(clear: list[bool | None]) -> str:
     if None in clear:
-        return "too few replicates to tell"
+        return "too few replicates"
     if all(clear):
-        return "ahead of all others, beyond Monte Carlo error"
-    return f"within Monte Carlo error of {clear.count(False)} of {len(clear)} others"
+        return "ahead of all"
+    return f"level with {clear.count(False)} of {len(clear)}"

@@ -19,15 +19,22 @@ from focibench_dashboards.verdict import verdicts
 
 
 def results_for(fdps):
-    """Return results from FDPs by (n, confounder, dimension)."""
+    """Return results from FDPs by (n, confounder, dimension). ``half`` is a ratio of sums."""
     cells = []
     for (n, confounder, dim), values in fdps.items():
         names = {"task": "selection", "data": "d", "confounder": confounder}
         settings = {"task": {}, "data": {"n": n}, "confounder": {"dim": dim}}
         cell, tally = Cell(names, settings, 0, key=f"{n}{confounder}{dim}"), Tally(len(values))
         for k, value in enumerate(values):
-            tally.add(Row(cell.key, k, 0, None, 1, json.dumps({"fdp": value})))
-        cells.append((Member(cell, len(values), None, {"fdp": "min"}, {}), tally))
+            tally.add(Row(cell.key, k, 0, None, 1, json.dumps({"fdp": value, "two": 2})))
+        cells.append(
+            (
+                Member(
+                    cell, len(values), None, {"fdp": "min", "half": "min"}, {"half": ["fdp", "two"]}
+                ),
+                tally,
+            )
+        )
     return tabulate("test", cells)
 
 
@@ -38,7 +45,9 @@ def test_the_verdict_is_a_paired_test_with_level_and_power():
         fdps[problem, "a", 1] = shared + 0.1 * rng.normal(size=20)
         fdps[problem, "b", 1] = shared + 0.1 * rng.normal(size=20) + 0.2 * (problem >= 300)
         fdps[problem, "oracle", 1] = shared - 9
-    table = verdicts(results_for(fdps), "fdp")
+    results = results_for(fdps)
+    table = verdicts(results, "fdp")
+    assert list(verdicts(results, "half").verdict) == list(table.verdict)
     clear = table.verdict.str.startswith("ahead").to_numpy()
     expected = [ttest_rel(fdps[k, "a", 1], fdps[k, "b", 1]).pvalue < 0.05 for k in range(400)]
     assert list(clear) == expected

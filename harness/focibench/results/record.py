@@ -113,6 +113,7 @@ def tabulate(title: str, cells: list[tuple[Member, Tally]]) -> Results:
         variables=pd.DataFrame(variables, columns=None if variables else ["cell", "variable"]),
         examples={key: tally.example for key, (_, tally) in fullest.items()},
         failures=pd.DataFrame(failures, columns=["cell", "replicate", "seed", "error"]),
+        ratios={key: member.ratios for key, (member, _) in fullest.items()},
         goals={member.cell.names["task"]: member.goals for member, _ in pairs},
     )
 
