@@ -21,8 +21,8 @@ PANELS = {
     "The first replicate": (detail_figures.curves, ""),
 }
 PAIRED = (
-    "“Ahead” means beyond Monte Carlo error, and “level” within it, by paired tests on the same data "
-    "sets at 5%, corrected for the number of rivals. ± is one standard error."
+    "“Ahead” means beyond Monte Carlo error, and “level” within it, by paired tests on the same "
+    "data sets at 5%, corrected for the number of rivals. ± is one standard error."
 )
 
 
@@ -50,8 +50,8 @@ def _rankings(results: Results, prefix: str) -> Iterator[Section]:
             continue
         text = PAIRED
         if len(table) > 3:
-            wins = table["best"].value_counts()
-            text = f"{wins.index[0]} has the best mean, or shares it, in {wins.iloc[0]} of {len(table)} problems. {text}"
+            name, wins = next(table["best"].value_counts().items())
+            text = f"{name} is first, alone or tied, in {wins} of {len(table)} problems. {text}"
         yield Section(f"{prefix}Which method is best, by {metric}", text, table, is_open=k == 0)
 
 

@@ -136,3 +136,6 @@ def test_the_link_opens_on_runs_that_can_be_compared(ui, page):
     page.get_by_text("Comparing 3 Runs").wait_for()
     assert page.get_by_role("tab", name="Parallel Coordinates Plot").is_visible()
     page.locator(".parcoords .axis-title", has_text="data.n").first.wait_for(state="attached")
+    assert page.locator(".parcoords .axis-title", has_text="f1").count() == 1
+    page.get_by_role("tab", name="Scatter Plot").click()
+    page.locator(".scatterlayer .point").nth(2).wait_for(state="attached")

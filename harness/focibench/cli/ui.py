@@ -38,7 +38,8 @@ def main(parser: argparse.ArgumentParser, arguments: list[str]) -> None:
     command += ["--backend-store-uri", local_uri(output), "--host", HOST, "--port", str(port)]
     command += ["--default-artifact-root", (output / "artifacts").as_uri()]
     command += ["--uvicorn-opts", "--log-level warning"]
-    environment = ENVIRONMENT | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"} | os.environ
+    quiet = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "PYTHONWARNINGS": "ignore"}
+    environment = ENVIRONMENT | quiet | os.environ
     with subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL) as server:
         try:
             # Without workflowType, a fresh browser opens a view that shows no runs.

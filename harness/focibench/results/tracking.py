@@ -90,7 +90,9 @@ class _Exporter:
         self.whole = hashlib.sha256(results.metrics.to_csv().encode()).hexdigest()[:16]
 
     def run(self) -> int:
-        metrics = self.results.metrics.to_dict("index")
+        # MLflow's plots open on a run's first metric, so the main ones lead.
+        order = dict.fromkeys([*self.results.main_metrics(), *self.results.metrics])
+        metrics = self.results.metrics[list(order)].to_dict("index")
         states = {
             key: hashlib.sha256(repr(m).encode()).hexdigest()[:16] for key, m in metrics.items()
         }
