@@ -43,7 +43,7 @@ def test_candidates_over_budget_are_still_exact(kind):
     assert_array_equal(extended(search, [0], [1, 2]), expected)
 
 
-@pytest.mark.parametrize("n, d, p", [(20_000, 1, 9), (20_000, 4, 3), (600, 2, 150)])
+@pytest.mark.parametrize("n, d, p", [(20_000, 1, 9), (20_000, 4, 3), (600, 2, 150), (1501, 20, 2)])
 def test_large_inputs_match_scipy_on_any_thread_count(n, d, p):
     values = np.random.default_rng(0).normal(size=(n, d + p))
     base, candidates = list(range(d)), list(range(d, d + p))
@@ -52,6 +52,12 @@ def test_large_inputs_match_scipy_on_any_thread_count(n, d, p):
     for n_threads in (1, 3):
         search = make_search(values, n_threads=n_threads)
         assert_array_equal(extended(search, base, candidates), expected)
+
+
+def test_a_million_rows_match_scipy():
+    points = np.random.default_rng(0).normal(size=(1_000_000, 2))
+    expected = cKDTree(points, balanced_tree=False).query(points[:5000], 2)[1][:, 1]
+    assert_array_equal(make_search(points).nearest([0, 1])[:5000], expected)
 
 
 def test_several_nearest_match_sorted_distances_and_skip_the_row_itself():

@@ -184,13 +184,24 @@ def above(builder: Any, a: Any, b: Any) -> Any:
     return builder.zext(bits, ir.IntType(64))
 
 
-@_operation(2)
-def permute(builder: Any, lanes: Any, a: Any) -> Any:
-    result = ir.Constant(a.type, ir.Undefined)
-    for lane in map(_INT, range(LANES)):
-        value = builder.extract_element(a, builder.extract_element(lanes, lane))
-        result = builder.insert_element(result, value, lane)
-    return result
+@intrinsic
+def permute(_: Any, lanes: Any, vector: Any) -> Any:
+    """Return ``vector[lanes]``."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        order, values = args
+        if "+avx2" in context.codegen().magic_tuple()[2]:  # LLVM misses this one instruction
+            bits = builder.bitcast(values, _INTS)
+            return builder.bitcast(
+                _call(builder, "llvm.x86.avx2.permd", _INTS, bits, order), values.type
+            )
+        result = ir.Constant(values.type, ir.Undefined)
+        for lane in map(_INT, range(LANES)):
+            value = builder.extract_element(values, builder.extract_element(order, lane))
+            result = builder.insert_element(result, value, lane)
+        return result
+
+    return vector(lanes, vector), emit
 
 
 @_operation(1, types.int64)

@@ -20,6 +20,9 @@ from focikit.neighbors._simd import (
 )
 from focikit.neighbors.tree import LEAF, Tree
 
+#: ``all_distances`` takes this many rows at once.
+BLOCK = 4
+
 
 class Base(NamedTuple):
     """A tree's centred and weighted float32 copy.
@@ -63,6 +66,54 @@ def round_base(tree: Tree, centres: np.ndarray, weights: np.ndarray) -> Base:
 
 
 @kernel
+def all_distances(base: Base, first: int, table: np.ndarray) -> None:
+    """Fill ``table`` (4, padded n) with the squared distances from four positions to all others.
+
+    In many dimensions the tree prunes little, and four rows at once share each load.
+    """
+    n_leaves, d, _ = base.leaves.shape
+    width, queries = table.shape[1], base.leaves[first // LEAF]
+    lane = np.uint64(first % LEAF)
+    for leaf in range(n_leaves):
+        a0 = a1 = b0 = b1 = c0 = c1 = d0 = d1 = splat(0.0)
+        for axis in range(d):
+            offset = (leaf * d + axis) * LEAF
+            low, high = load(base.leaves, offset), load(base.leaves, offset + LANES)
+            a0, a1 = _add_gaps(a0, a1, low, high, queries[axis, lane])
+            b0, b1 = _add_gaps(b0, b1, low, high, queries[axis, lane + np.uint64(1)])
+            c0, c1 = _add_gaps(c0, c1, low, high, queries[axis, lane + np.uint64(2)])
+            d0, d1 = _add_gaps(d0, d1, low, high, queries[axis, lane + np.uint64(3)])
+        _store_leaf(table, leaf * LEAF, a0, a1)
+        _store_leaf(table, leaf * LEAF + width, b0, b1)
+        _store_leaf(table, leaf * LEAF + 2 * width, c0, c1)
+        _store_leaf(table, leaf * LEAF + 3 * width, d0, d1)
+    for k in range(BLOCK):
+        table[k, first + k] = np.inf
+
+
+@kernel(inline="always")
+def _add_gaps(total_low: Any, total_high: Any, low: Any, high: Any, value: float) -> Any:
+    return add_square(total_low, low - splat(value)), add_square(total_high, high - splat(value))
+
+
+@kernel(inline="always")
+def _store_leaf(table: np.ndarray, offset: int, low: Any, high: Any) -> None:
+    store(table, offset, low)
+    store(table, offset + LANES, high)
+
+
+@kernel
+def gather_from(distances: np.ndarray, inner: float, outer: float, pool: Points) -> int:
+    """Do what ``gather`` does, from a row of ``all_distances``."""
+    count = 0
+    for start in range(0, len(distances), LANES):
+        values = load(distances, start)
+        mask = _between(values, inner, outer)
+        count = _append(pool, count, mask, _marked(mask) + splat(start), values)
+    return count
+
+
+@kernel
 def gather(
     base: Base,
     query: np.ndarray,
@@ -71,25 +122,28 @@ def gather(
     outer: float,
     nodes: np.ndarray,
     pool: Points,
-) -> int:
-    """List the other points at squared distance in (inner, outer], and return their number."""
+) -> tuple[int, int]:
+    """List the other points at squared distance in (inner, outer].
+
+    Return their number, and that of the leaves that were opened.
+    """
     d, n_leaves = len(query), len(base.boxes) * LANES // 2
     first, last = _near_leaves(base, query, outer, nodes)
-    lanes, count = load(PACKING, 255 * LANES), 0
+    count = 0
     for k in range(first, last):
         leaf = nodes[k] - n_leaves
         low = high = splat(0.0)
         for axis in range(d):
-            value, offset = splat(query[axis]), (leaf * d + axis) * LEAF
-            low = add_square(low, load(base.leaves, offset) - value)
-            high = add_square(high, load(base.leaves, offset + LANES) - value)
+            offset = (leaf * d + axis) * LEAF
+            values = load(base.leaves, offset), load(base.leaves, offset + LANES)
+            low, high = _add_gaps(low, high, values[0], values[1], query[axis])
         start = leaf * LEAF
         others = ~(1 << position % LEAF) if leaf == position // LEAF else -1
         mask = _between(low, inner, outer) & others
-        count = _append(pool, count, mask, lanes + splat(start), low)
+        count = _append(pool, count, mask, _marked(mask) + splat(start), low)
         mask = _between(high, inner, outer) & others >> LANES
-        count = _append(pool, count, mask, lanes + splat(start + LANES), high)
-    return count
+        count = _append(pool, count, mask, _marked(mask) + splat(start + LANES), high)
+    return count, last - first
 
 
 @kernel
@@ -101,7 +155,8 @@ def take_shell(
     for start in range(0, size, LANES):
         distances = load(pool.distances, start)
         mask = _between(distances, inner, outer)
-        count = _append(seen, count, mask, load(pool.positions, start), distances)
+        positions = permute(_marked(mask), load(pool.positions, start))
+        count = _append(seen, count, mask, positions, distances)
     return count
 
 
@@ -114,7 +169,7 @@ def _near_leaves(
     top = n_leaves
     while top >= LANES:
         top //= LANES
-    store(nodes, 0, load(PACKING, 255 * LANES) + splat(top))
+    store(nodes, 0, _marked(255) + splat(top))
     first, last, zero = 0, top, splat(0.0)
     while nodes[first] < n_leaves:
         end = last
@@ -126,7 +181,7 @@ def _near_leaves(
                 gap = larger(value - load(base.boxes, offset + LANES), below)
                 distances = add_square(distances, gap)
             mask = above(distances, splat(radius)) ^ 255
-            store(nodes, last, load(PACKING, mask * LANES) + splat(nodes[k] * LANES))
+            store(nodes, last, _marked(mask) + splat(nodes[k] * LANES))
             last += count_bits(mask)
         first = end
     return first, last
@@ -138,8 +193,13 @@ def _between(distances: Any, inner: float, outer: float) -> int:
 
 
 @kernel(inline="always")
-def _append(points: Points, count: int, mask: int, positions: Any, distances: Any) -> int:
-    lanes = load(PACKING, mask * LANES)
-    store(points.positions, count, permute(lanes, positions))
-    store(points.distances, count, permute(lanes, distances))
+def _marked(mask: int) -> Any:
+    """Return the numbers of the lanes in ``mask``, packed to the front."""
+    return load(PACKING, mask * LANES)
+
+
+@kernel(inline="always")
+def _append(points: Points, count: int, mask: int, packed_positions: Any, distances: Any) -> int:
+    store(points.positions, count, packed_positions)
+    store(points.distances, count, permute(_marked(mask), distances))
     return count + count_bits(mask)

@@ -1,9 +1,8 @@
 """Choose the search for a question, and spread it over threads."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from itertools import pairwise
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
@@ -11,8 +10,10 @@ from numba import njit
 from focikit.neighbors._simd import LANES
 from focikit.neighbors.ball import round_base
 from focikit.neighbors.line import line_neighbors
-from focikit.neighbors.shared import Problem, round_candidates, search_rows
+from focikit.neighbors.problem import Problem, round_candidates
+from focikit.neighbors.shared import search_rows
 from focikit.neighbors.single import tree_neighbors
+from focikit.neighbors.threads import Threads
 from focikit.neighbors.tree import build_tree
 
 Columns = Sequence[int] | np.ndarray
@@ -44,7 +45,7 @@ class NeighborSearch:
     def __init__(
         self, values: np.ndarray, draws: np.ndarray, standardize: np.ndarray, n_threads: int = 1
     ) -> None:
-        self.values, self.draws, self.n_threads = values, draws, n_threads
+        self.values, self.draws, self.threads = values, draws, Threads(n_threads)
         self.rows = np.arange(len(values), dtype=np.int32)
         sample = np.sort(values[:: max(1, len(values) // 32)], axis=0)
         self.centres = sample[len(sample) // 2]
@@ -75,7 +76,7 @@ class NeighborSearch:
         order = np.argsort(self.draws)
         centred = self.values.take(columns, axis=1) - self.centres.take(columns)
         points = centred * self.weights.take(columns)
-        found = order[cKDTree(points[order]).query(points, k + 1, workers=self.n_threads)[1]]
+        found = order[cKDTree(points[order]).query(points, k + 1, workers=self.threads.count)[1]]
         own_last = np.argsort(found == self.rows[:, None], axis=1, kind="stable")
         return np.take_along_axis(found, own_last[:, :k], axis=1).astype(np.int32)
 
@@ -85,7 +86,7 @@ class NeighborSearch:
         if len(base) == 0:
             size = max(1, SORT_BLOCK // len(self.rows))
             blocks = [candidates[k : k + size] for k in range(0, len(candidates), size)]
-            yield from self._map(self._by_sorting, blocks)
+            yield from self.threads.map(self._by_sorting, blocks)
         elif len(candidates):
             yield from self._by_sharing(base, candidates)
 
@@ -100,7 +101,7 @@ class NeighborSearch:
     def _by_sharing(self, base: np.ndarray, candidates: np.ndarray) -> Iterator[Neighbors]:
         """Share the base's work, and give a candidate its own tree where that does not pay."""
         weights = self.weights[base]
-        tree = build_tree(self.values.take(base, axis=1), weights)
+        tree = build_tree(self.values.take(base, axis=1), weights, self.threads)
         rank = np.empty_like(tree.order)
         rank[tree.order] = self.rows
         shared = (tree, round_base(tree, self.centres[base], weights), weights, rank)
@@ -110,13 +111,13 @@ class NeighborSearch:
             slab = candidates[start : start + SLAB]
             group = np.arange(len(slab)) // LANES
             columns = np.concatenate([slab, np.full(-len(slab) % LANES, slab[-1])])
-            rounded = round_candidates(self.values, self.centres, self.weights, columns, tree.order)
+            rounded = np.empty((len(columns) // LANES, len(rank), LANES), np.float32)
             budget = tree_cost * np.bincount(group)
             found, void = self._solve(
                 Problem(*shared, self.values, self.weights, columns, rounded, budget, self.draws)
             )
             redo = np.flatnonzero(void[group])
-            own = self._map(self._by_tree, [np.append(base, slab[j]) for j in redo])
+            own = self.threads.map(self._by_tree, [np.append(base, slab[j]) for j in redo])
             for j, nearest in zip(redo, own, strict=True):
                 found[:, j] = rank[nearest[tree.order]]
             yield Neighbors(slab, tree.order, found)
@@ -124,16 +125,9 @@ class NeighborSearch:
     def _solve(self, problem: Problem) -> tuple[np.ndarray, np.ndarray]:
         n = len(self.rows)
         found = np.empty((n, len(problem.columns)), np.int32)
-        pieces = 1 if self.n_threads == 1 else min(8 * self.n_threads, n // 256 + 1)
-        cuts = pairwise(n * k // pieces for k in range(pieces + 1))
-        void = self._map(lambda cut: search_rows(problem, *cut, found), list(cuts))
-        return found, np.any(list(void), axis=0)
-
-    def _map(self, function: Callable[[Any], Any], items: list[Any]) -> Iterable[Any]:
-        if self.n_threads == 1 or len(items) < 2:
-            return map(function, items)
-        with ThreadPoolExecutor(self.n_threads) as threads:
-            return list(threads.map(function, items))
+        self.threads.over_rows(partial(round_candidates, problem, self.centres), n)
+        void = self.threads.over_rows(partial(search_rows, problem, found), n)
+        return found, np.any(void, axis=0)
 
 
 @njit(cache=True, nogil=True, error_model="numpy")

@@ -98,6 +98,8 @@ def _closest(
         if depth:
             depth -= 1
             node = stack[depth]
+        elif _encloses(tree, weights, query, ancestor, best):
+            break
         else:
             node, ancestor = ancestor ^ 1, ancestor // 2
         if _box_distance(tree, weights, query, node) > best:
@@ -119,6 +121,17 @@ def _closest(
                 best, tied[n_tied, 0] = distance, other
                 n_tied += 1
     return n_tied
+
+
+@kernel(inline="always")
+def _encloses(tree: Tree, weights: np.ndarray, query: int, node: int, best: float) -> bool:
+    """Say whether each face of a box around the query is farther than ``best``."""
+    clear = True
+    for axis in range(len(weights)):
+        value = tree.points[query, axis]
+        gap = min(value - tree.boxes[node, 0, axis], tree.boxes[node, 1, axis] - value)
+        clear &= add_gap(0.0, gap, weights[axis]) > best
+    return clear
 
 
 @kernel(inline="always")

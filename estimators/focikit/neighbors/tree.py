@@ -6,6 +6,7 @@ import numpy as np
 from numba import njit
 
 from focikit.neighbors._simd import kernel
+from focikit.neighbors.threads import ONE_THREAD, Threads
 
 LEAF = 16
 
@@ -22,21 +23,27 @@ class Tree(NamedTuple):
     boxes: np.ndarray
 
 
-def build_tree(points: np.ndarray, weights: np.ndarray) -> Tree:
+def build_tree(points: np.ndarray, weights: np.ndarray, threads: Threads = ONE_THREAD) -> Tree:
     """Build the tree, splitting each node along its widest weighted coordinate."""
-    n_leaves = max(8, 1 << ((len(points) - 1) // LEAF).bit_length())
-    order = np.arange(len(points), dtype=np.int32)
-    _arrange(points, weights, order, np.empty(len(points)), n_leaves * LEAF)
+    n = len(points)
+    n_leaves = max(8, 1 << ((n - 1) // LEAF).bit_length())
+    order, keys = np.arange(n, dtype=np.int32), np.empty(n)
+    # The top levels are split first, and the subtrees below them are independent.
+    size = max(LEAF, n_leaves * LEAF >> (threads.pieces(n) // 2).bit_length())
+    _arrange(points, weights, order, keys, n_leaves * LEAF, size)
+    subtrees = [slice(start, start + size) for start in range(0, n, size)]
+    threads.run(lambda s: _arrange(points, weights, order[s], keys[s], size, LEAF), subtrees)
     points = points.take(order, axis=0)
     return Tree(order, points, _bound(points, n_leaves))
 
 
 @kernel
 def _arrange(
-    points: np.ndarray, weights: np.ndarray, order: np.ndarray, keys: np.ndarray, size: int
+    points: np.ndarray, weights: np.ndarray, order: np.ndarray, keys: np.ndarray, size: int, to: int
 ) -> None:
+    """Halve the nodes of ``size`` points until they have ``to``."""
     n = len(order)
-    while size > LEAF:
+    while size > to:
         for start in range(0, n - size // 2, size):
             stop = min(start + size, n)
             axis = _widest(points, weights, order, start, stop)
@@ -70,9 +77,11 @@ def _select(keys: np.ndarray, order: np.ndarray, start: int, stop: int, split: i
     """Move the smallest keys before ``split``, by quickselect with scattered pivots."""
     state = 1
     while start < split < stop:
-        state = (state * 6364136223846793005 + 1442695040888963407) & 0x7FFF_FFFF_FFFF_FFFF
-        a = keys[start + ((state >> 42) * (stop - start) >> 21)]
-        b = keys[start + ((state >> 21 & 0x1FFFFF) * (stop - start) >> 21)]
+        # Lehmer's generator, within int64: numba lets LLVM assume that signed sums never overflow.
+        first = state * 48271 % 0x7FFF_FFFF
+        state = first * 48271 % 0x7FFF_FFFF
+        a = keys[start + (first * (stop - start) >> 31)]
+        b = keys[start + (state * (stop - start) >> 31)]
         pivot = max(min(a, b), min(max(a, b), keys[split]))
         cut = _partition(keys, order, start, stop, pivot)
         if cut == start:  # the pivot is the minimum: set its copies aside
