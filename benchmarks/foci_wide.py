@@ -12,7 +12,7 @@ import pandas as pd
 from scipy.stats import chatterjeexi, rankdata
 from threadpoolctl import threadpool_limits
 
-from foci import compare, ours, standardised, warm_up
+from foci import compare, standardised, warm_up
 from foci_peers import peers_for, tree_nearest
 from focikit import codec, foci
 from timing import best_of, duration, header, row
@@ -115,7 +115,7 @@ def main():
     parser.add_argument("--wine", type=Path, help="the folder of the Wine Quality files")
     options = parser.parse_args()
     warm_up()
-    ours(*draw("five levels", 3000, 3))
+    codec(*draw("normal", 100, 3)[:2])
     for name in options.parts:
         parts[name](options)
 

@@ -120,5 +120,5 @@ def _decide(
             n_tied = n_tied if distance == best else 0
             best, scratch.spans[n_tied, 0], scratch.spans[n_tied, 1] = distance, other, other + 1
             n_tied += 1
-    scratch.credit[group] -= count + n_near * (40 + points.shape[1])
+    scratch.credit[group] -= 6 * count + n_near * (60 + points.shape[1])  # in scanned points
     return problem.rank[draw_row(order, scratch.spans, n_tied, problem.draws[row])]

@@ -55,7 +55,7 @@ def _search_rows(
             problem, scratch, position, n_active, radius * lead, growth, shell, found
         )
         # The next row is close by, so it starts from running means of what this one took.
-        radius = radius * np.sqrt(np.sqrt(needed / radius)) if radius else needed
+        radius = radius * np.sqrt(np.sqrt(max(needed / radius, 0.1))) if radius else needed
         shell = max(24.0, 0.9 * shell + 0.04 * min(scanned / n_active, 8 * shell))
 
 
@@ -91,6 +91,7 @@ def _search_row(
     while n_active:
         outer = np.float32(outer)
         size = _fill_pool(problem.base, scratch, position, covered, outer)
+        scratch.credit[scratch.active[0]] -= size // 2  # the first of them pays for the gathering
         edge, expected = outer, size / 2
         while expected > max(shell, count):
             edge, expected = edge / growth, expected / 2
@@ -118,7 +119,7 @@ def _search_row(
 def _fill_pool(base: Base, scratch: Scratch, position: int, inner: float, outer: float) -> int:
     """Use the tree while it prunes well. Otherwise try it only now and then."""
     first = position - position % BLOCK
-    if scratch.gauge[0] < DENSE_SHARE or position % 256 < BLOCK:
+    if scratch.gauge[0] < DENSE_SHARE or position % 256 < BLOCK or len(scratch.query) < 4:
         size, opened = gather(
             base, scratch.query, position, inner, outer, scratch.nodes, scratch.pool
         )
