@@ -87,7 +87,7 @@ def workers(folder):
     header("`thesis_exp5`, workers", "Wall time", "Busy in methods", "Driver CPU")
     for count in (1, 2):
         settings = [f"cluster.n_workers={count}", f"output=w{count}", "tracking=false"]
-        wall, cpu, _ = sweep(folder, "study=thesis_exp5", "replicates=40", *settings)
+        wall, cpu, _ = sweep(folder, "study=thesis_exp5", *settings)
         busy = busy_seconds(folder / f"w{count}") / count / wall
         row(count, duration(wall), f"{busy:.0%}", duration(cpu))
 
@@ -153,9 +153,11 @@ def main():
     parts = {part.__name__: part for part in (waiting, planning, scale, workers, exp7, select)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*", default=list(parts))
+    parser.add_argument("--keep", type=Path, help="work in this empty folder, and keep the results")
+    options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        for name in parser.parse_args().parts:
-            parts[name](Path(folder))
+        for name in options.parts:
+            parts[name](options.keep or Path(folder))
 
 
 if __name__ == "__main__":

@@ -22,10 +22,13 @@ def headline(result: Result) -> str:
         "foci": "by FOCI",
     }[result["method"]]
     given = f", and given {', '.join(result['given'])}" if result["given"] else ""
+    used = result["n_rows_used"]
+    sample = f"A random {used:,} of " if used < result["n_rows"] else ""
     return (
         f"{len(result['selected'])} of {result['n_candidates']:,} columns selected for "
         f"{result['target']}, {rule}.\n"
-        f"{result['n_rows']:,} rows; hidden confounders used: {result['n_confounders']}{given}."
+        f"{sample}{result['n_rows']:,} rows; "
+        f"hidden confounders used: {result['n_confounders']}{given}."
     )
 
 

@@ -19,6 +19,7 @@ _HOMES = {
     "FactorConfounder": "confounders.factor",
     "VAEConfounder": "confounders.vae",
     "direction": "causal.direction",
+    "average_causal_effect": "causal.effect",
     "ConditionalExpectation": "causal.expectation",
 }
 __all__ = list(_HOMES)

@@ -41,6 +41,7 @@ class Choice:
     scores: np.ndarray
     proxies: np.ndarray
     n_confounders: int
+    n_rows: int
 
 
 @dataclass(frozen=True)
@@ -81,14 +82,15 @@ def choose(table: Table, method: Method, rows: np.ndarray | None) -> Choice:
         fit = CalibratedSelector(method.fdr, random_state=method.seed).fit(X, y, given)
         dimension = min(fit.n_confounders_, X.select_dtypes("number").shape[1])
     if method.name == "calibrated":
-        return Choice(fit.support_, fit.adjusted_pvalues_, fit.possible_proxy_, fit.n_confounders_)
+        sizes = fit.n_confounders_, fit.n_samples_used_
+        return Choice(fit.support_, fit.adjusted_pvalues_, fit.possible_proxy_, *sizes)
     confounder = PCAConfounder(dimension) if dimension else None
     fit = FOCISelector(confounder, random_state=method.seed)
     if method.name == "stability":
         fit = StabilitySelector(fit, random_state=method.seed)
     fit.fit(X, y, given)
     scores = fit.frequencies_ if method.name == "stability" else fit.conditional_codec_
-    return Choice(fit.support_, scores, np.zeros_like(fit.support_), dimension)
+    return Choice(fit.support_, scores, np.zeros_like(fit.support_), dimension, len(y))
 
 
 def _splits(n: int, seed: int) -> Iterator[Split]:

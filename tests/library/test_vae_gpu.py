@@ -11,6 +11,7 @@ import pytest
 import torch
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
+from threadpoolctl import threadpool_limits
 
 from focibench.scenarios.thesis import dense_linear, nonlinear_confounding
 from focikit import VAEConfounder
@@ -106,4 +107,5 @@ def test_fitted_model_transforms_without_a_gpu():
         capture_output=True,
         check=True,
     )
-    assert_array_equal(pickle.loads(done.stdout), model.transform(X))
+    with threadpool_limits(1):  # as in the child: BLAS rounds differently on more threads
+        assert_array_equal(pickle.loads(done.stdout), model.transform(X))

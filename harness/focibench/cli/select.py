@@ -132,6 +132,7 @@ def _describe(table: "Table", options: argparse.Namespace, answer: "Answer") -> 
         },
         "n_confounders": int(choice.n_confounders),
         "n_rows": len(table.y),
+        "n_rows_used": int(choice.n_rows),
         "n_candidates": len(names),
         "held_out": {"metric": metric, "folds": len(answer.errors)} | errors,
         "notes": table.notes,

@@ -99,7 +99,7 @@ def _inputs(trial: Trial, rows: np.ndarray | None, as_candidate: bool, distort: 
 
 def _score(support: np.ndarray, signals: Any, names: list[str]) -> dict[str, Any]:
     count = int(support.sum())
-    row: dict[str, Any] = {"n_selected": count, "any_selected": count > 0}
+    row: dict[str, Any] = {"n_selected": count}
     row["selected"] = [names[j] for j in np.flatnonzero(support)]
     if signals is None:
         return row
