@@ -48,6 +48,7 @@ def compare(peers, arguments):
 
 
 def warm_up():
+    ours(*problem(interaction, 100, 4, 2))  # loads the search that serves given columns alone
     for peer in (ours, *peers_for(0).values()):
         peer(*problem(interaction, 100, 4, 0))
 

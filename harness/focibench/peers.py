@@ -23,7 +23,7 @@ class _Peer(Selector):
         """Raise ValueError for impossible settings, or if the package is missing."""
         check_number("fdr", self.fdr, 0, 1, strict=True)
         if find_spec(self._package) is None:
-            raise ValueError(f"{self._package} is not installed: pip install 'focibench[peers]'")
+            raise ValueError(f"{self._package} is not installed: install focibench's peers extra")
 
     def fit(self, X: Any, y: Any, given: Any = None) -> Self:
         """Select among the columns of X."""

@@ -67,7 +67,8 @@ def test_workers_and_batches_change_no_number(bench):
 
 def test_subsamples_of_one_data_set_spread_over_workers(bench):
     (bench.folder / "lab/selector/voting.yaml").write_text(
-        "_target_: focikit.StabilitySelector\nestimator: {_target_: lab_methods.Screen, seconds: 0.3}"
+        "_target_: focikit.StabilitySelector\n"
+        "estimator: {_target_: lab_methods.Screen, seconds: 0.3}"
     )
     bench.run(*TOY, "selector=voting", "replicates=1", "cluster.n_workers=2")
     assert len(bench.logged()) == 20

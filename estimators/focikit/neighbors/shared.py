@@ -89,14 +89,14 @@ def _search_row(
     slack = rounding_slack(scratch.query)
     covered, reach, needed, count, scanned = -1.0, np.inf, TINY, 0, 0
     while n_active:
-        outer = np.float32(outer)
+        outer = _rounded(outer)
         size = _fill_pool(problem.base, scratch, position, covered, outer)
         scratch.credit[scratch.active[0]] -= size // 2  # the first of them pays for the gathering
         edge, expected = outer, size / 2
         while expected > max(shell, count):
             edge, expected = edge / growth, expected / 2
         while n_active and covered < outer:
-            edge = np.float32(min(reach, outer if edge * 1.001 >= outer else max(edge, TINY)))
+            edge = _rounded(min(reach, outer if edge * 1.001 >= outer else max(edge, TINY)))
             first = count
             count = take_shell(scratch.pool, size, covered, edge, scratch.seen, count)
             covered, edge, reach, remaining = edge, edge * growth, 0.0, 0
@@ -129,6 +129,12 @@ def _fill_pool(base: Base, scratch: Scratch, position: int, inner: float, outer:
         all_distances(base, first, scratch.table)
         scratch.gauge[1] = first
     return gather_from(scratch.table[position - first], inner, outer, scratch.pool)
+
+
+@kernel(inline="always")
+def _rounded(radius: float) -> float:
+    """Return a radius as the float32 comparisons will see it."""
+    return float(np.float32(radius))
 
 
 @kernel(inline="always")

@@ -14,6 +14,8 @@ from focibench.results.tally import DONE, Tally
 
 #: A unit aims at this many seconds, next to which the milliseconds of a Dask task vanish.
 UNIT_SECONDS = 0.5
+#: On a large cluster, units grow so that the driver gets at most this many a second.
+UNITS_PER_SECOND = 50
 #: While there is plenty to do, a unit takes up to this long to keep one data set's jobs together.
 GROUP_SECONDS = 30.0
 MAX_UNIT = 1000
@@ -133,18 +135,19 @@ class Backlog:
 
     def _take_jobs(self, threads: int) -> Iterator[Job]:
         seconds, last = 0.0, None
+        aim = max(UNIT_SECONDS, threads / UNITS_PER_SECOND)
         plenty = self._unsent > 4 * threads * len(self.entries)
         for _ in range(min(MAX_UNIT, max(1, self._unsent // (2 * threads)))):
             if (job := self._peek()) is None:
                 return
             data_set = _data_set(job.cell), job.replicate
-            if seconds >= (GROUP_SECONDS if plenty and data_set == last else UNIT_SECONDS):
+            if seconds >= max(aim, GROUP_SECONDS * (plenty and data_set == last)):
                 return
             self._ready.popleft()
             self._unsent -= 1
             if job.cell.fit_key:
                 job = replace(job, stored=self._stored(job))
-            cost = self._cost.get(job.cell.key, UNIT_SECONDS)
+            cost = self._cost.get(job.cell.key, aim)
             if (
                 last is None
                 and job.cell.n_parts

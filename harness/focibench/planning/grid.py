@@ -123,7 +123,9 @@ class Expander:
     def _points(self, grid: Grid) -> Iterator[Point]:
         top = [[like(self.defaults[k], v) for v in self._values(grid, k)] for k in PER_GRID]
         for names in self._choices(grid):
-            variants = [self._variants(grid, group, name) for group, name in names.items()]
+            variants: list[list[Any]] = [
+                self._variants(grid, group, name) for group, name in names.items()
+            ]
             for *chosen, replicates, seed, label in product(*variants, *top):
                 settings = self._resolve(dict(zip(names, chosen, strict=True)))
                 yield Point(_without_null_confounder(names, settings, seed), replicates, label)

@@ -44,7 +44,9 @@ def load_table(
 ) -> Table:
     """Read and clean a table. docs/your-data.md gives the rules."""
     cells, notes = read_cells(Path(path), target, sheet, decimal), list[str]()
-    target, given, drop, keep, categorical = _resolve(cells, target, given, drop, keep, categorical)
+    target, (given, drop, keep, categorical) = _resolve(
+        cells, target, given, drop, keep, categorical
+    )
     mark = decimal or cells.attrs.get("decimal")
     cells = _data_rows(cells, target, notes).drop(columns=drop)
     columns, left_out = {}, dict[str, list[str]]()
@@ -71,7 +73,7 @@ def load_table(
 
 def _resolve(
     cells: pd.DataFrame, target: str, *lists: Sequence[str]
-) -> tuple[str, *tuple[list[str], ...]]:
+) -> tuple[str, list[list[str]]]:
     (found,) = _match(cells, str(target), split=False)
     resolved = [
         list(
@@ -86,7 +88,7 @@ def _resolve(
     given, drop, *_ = resolved
     if clash := {found} & {*given, *drop} or {*given} & {*drop}:
         raise Refused(f"{clash.pop()!r} can be only one of target, given and dropped")
-    return found, *resolved
+    return found, resolved
 
 
 def _match(cells: pd.DataFrame, name: str, split: bool = True) -> list[str]:
