@@ -59,5 +59,5 @@ def test_a_missing_package_is_named():
     class Absent(KnockoffSelector):
         _package = "no_such_package"
 
-    with pytest.raises(ValueError, match=r"no_such_package is not installed.*focibench\[peers\]"):
+    with pytest.raises(ValueError, match=r"no_such_package is not installed.*peers extra"):
         Absent().validate(100, 10)

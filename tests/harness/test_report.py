@@ -138,4 +138,6 @@ def test_the_link_opens_on_runs_that_can_be_compared(ui, page):
     page.locator(".parcoords .axis-title", has_text="data.n").first.wait_for(state="attached")
     assert page.locator(".parcoords .axis-title", has_text="f1").count() == 1
     page.get_by_role("tab", name="Scatter Plot").click()
-    page.locator(".scatterlayer .point").nth(2).wait_for(state="attached")
+    page.locator(".ytitle", has_text="f1").wait_for()
+    plot = page.locator(".js-plotly-plot:visible")
+    assert plot.evaluate("plot => plot.data.flatMap(trace => trace.y).length") == 3
