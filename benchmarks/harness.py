@@ -10,6 +10,7 @@ import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -83,13 +84,14 @@ def scale(folder):
         row(f"{count:,}", duration(wall), duration(cpu), f"{memory / 1e6:.0f} MB")
 
 
-def workers(folder):
-    header("`thesis_exp5`, workers", "Wall time", "Busy in methods", "Driver CPU")
-    for count in (1, 2):
-        settings = [f"cluster.n_workers={count}", f"output=w{count}", "tracking=false"]
-        wall, cpu, _ = sweep(folder, "study=thesis_exp5", *settings)
-        busy = busy_seconds(folder / f"w{count}") / count / wall
-        row(count, duration(wall), f"{busy:.0%}", duration(cpu))
+def workers(folder, sizes=(20, 60)):
+    header("`thesis_exp5`: replicates", "Workers", "Wall time", "Busy in methods", "Driver CPU")
+    for replicates, count in product(sizes, (1, 2)):
+        output = folder / f"w{replicates}-{count}"
+        settings = [f"replicates={replicates}", f"cluster.n_workers={count}", f"output={output}"]
+        wall, cpu, _ = sweep(folder, "study=thesis_exp5", "tracking=false", *settings)
+        busy = busy_seconds(output) / count / wall
+        row(replicates, count, duration(wall), f"{busy:.0%}", duration(cpu))
 
 
 def one_peer_run(case):
