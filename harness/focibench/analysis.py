@@ -9,11 +9,10 @@ import numpy as np
 
 from focibench.forest import forest_errors
 from focibench.tables.prepare import Table
-from focibench.tasks.selection import take_rows
 from focibench.terminal import progress_bar
 from focikit import CalibratedSelector, FOCISelector, PCAConfounder, StabilitySelector
 from focikit._inputs import as_response, as_variables
-from focikit.selection.base import append_columns
+from focikit.selection.base import append_columns, take_rows
 
 #: The forests that measure held-out error see at most this many rows, in one split from half of it.
 FOREST_ROWS = 10_000

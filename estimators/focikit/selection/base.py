@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
-from sklearn.utils import Tags, check_array
+from sklearn.utils import Tags, _safe_indexing, check_array
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter, validate_data
 
 from focikit._inputs import Response, Variables, as_response, as_variables, has_categories
@@ -64,6 +64,11 @@ def fit_support(selector: Any, X: Any, y: Any, given: Any = None) -> np.ndarray:
     else:
         selector.fit(append_columns(X, as_variables(given, "given").values, "given"), y)
     return np.asarray(selector.get_support())[:n_features]
+
+
+def take_rows(rows: np.ndarray | None, *arrays: Any) -> list[Any]:
+    """Return these rows of each array or table; all of them for None."""
+    return [a if a is None or rows is None else _safe_indexing(a, rows) for a in arrays]
 
 
 def append_columns(X: Any, extra: np.ndarray, prefix: str) -> Any:

@@ -5,11 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.utils import _safe_indexing
 from sklearn.utils.parallel import Parallel, delayed
 
 from focikit._checks import Seed, check_integer, check_number, draw_seed
-from focikit.selection.base import Selector, fit_support
+from focikit.selection.base import Selector, fit_support, take_rows
 from focikit.selection.foci_selector import FOCISelector, estimate_confounders, seeded_clone
 
 AVERAGED = ("joint_codec_", "conditional_codec_")
@@ -115,4 +114,4 @@ class StabilitySelector(Selector):
 
 
 def _vote_on_rows(plan: StabilitySelector, index: int, rows: np.ndarray, *data: Any) -> np.ndarray:
-    return plan.vote(index, *(None if v is None else _safe_indexing(v, rows) for v in data))
+    return plan.vote(index, *take_rows(rows, *data))

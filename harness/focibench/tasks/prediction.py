@@ -12,11 +12,10 @@ import numpy as np
 
 from focibench.confounding import Oracle, validate
 from focibench.forest import forest_errors
-from focibench.tasks.selection import take_rows
 from focibench.trial import Trial
 from focikit._checks import check_integer, check_number
 from focikit._inputs import as_response, as_variables, numeric_columns
-from focikit.selection.base import append_columns, fit_support
+from focikit.selection.base import append_columns, fit_support, take_rows
 
 USES = ("confounder", "selector")
 GOALS = {"test_mspe": "min", "train_mspe": "none", "n_selected": "none"}

@@ -3,13 +3,12 @@
 from typing import Any
 
 import numpy as np
-from sklearn.utils import _safe_indexing
 
 from focibench.confounding import Estimate
 from focibench.tasks.recovery import describe_fit
 from focibench.trial import Trial
 from focikit._checks import check_choice
-from focikit.selection.base import append_columns, fit_support
+from focikit.selection.base import append_columns, fit_support, take_rows
 
 USES = ("confounder", "selector")
 FITS_ON_ALL_ROWS = True
@@ -78,11 +77,6 @@ def stretch(rng: np.random.Generator, k: int) -> np.ndarray:
 def rotation(rng: np.random.Generator, k: int) -> np.ndarray:
     """Return a random orthogonal matrix."""
     return np.linalg.qr(rng.standard_normal((k, k)))[0]
-
-
-def take_rows(rows: np.ndarray | None, *arrays: Any) -> list[Any]:
-    """Return these rows of each array or table; all of them for None."""
-    return [a if a is None or rows is None else _safe_indexing(a, rows) for a in arrays]
 
 
 def _inputs(trial: Trial, rows: np.ndarray | None, as_candidate: bool, distort: bool) -> Any:
