@@ -66,8 +66,7 @@ def test_fourier_features_approximate_the_gaussian_kernel():
     assert median_distance(rng.normal(size=(1, 5000)), rng) == pytest.approx(0.954, abs=0.08)
 
 
-def test_blocked_residuals_match_least_squares_beyond_the_cache(monkeypatch):
-    monkeypatch.setattr(ridge, "_CACHE_BYTES", 4 * 8 * ridge.BLOCK)
+def test_blocked_residuals_match_least_squares():
     rng = np.random.default_rng(0)
     V, targets = rng.normal(size=(2, 3, 2500))
     features = FourierFeatures.draw(rng, 8, 3)
@@ -99,9 +98,28 @@ def test_default_holds_its_level_where_the_plain_form_fails():
     assert rejections(20, n_given=5, link=0.3) > 15
 
 
-@pytest.mark.parametrize("model", ["radius", "spread"])
-def test_level_on_other_shapes(model):
-    assert rejections(40, model=model) <= limit(40)
+@pytest.mark.parametrize("model", ["waves", "product", "heavy", "levels", "radius", "spread"])
+def test_level_and_power_on_other_shapes(model):
+    assert rejections(60, model=model) <= limit(60)
+    assert rejections(20, model=model, link=0.5) >= 12
+
+
+@pytest.mark.parametrize("n_given", [3, 7])
+def test_what_both_regressions_miss_is_not_taken_for_dependence(n_given):
+    pvalues = []
+    for rng in np.random.default_rng(0).spawn(20):
+        Z = rng.normal(size=(5000, n_given))
+        x, y = (np.sin(2 * Z[:, :3]).sum(axis=1) + 0.3 * rng.normal(size=(2, 5000))) ** 2
+        pvalues.append(rcot(x, y, Z, random_state=rng).pvalue)
+    assert np.less_equal(pvalues, 0.05).sum() <= limit(20)
+
+
+def test_fourier_features_match_their_formula():
+    rng = np.random.default_rng(0)
+    V, features = 3 * rng.normal(size=(3, 101)), FourierFeatures.draw(rng, 20, 3)
+    angles = features.frequencies @ V + features.phases[:, None]
+    np.testing.assert_allclose(features(V), np.cos(angles), atol=1e-5)
+    np.testing.assert_allclose(features.slopes(V), -np.sin(angles), atol=1e-5)
 
 
 @pytest.mark.parametrize(
@@ -176,9 +194,9 @@ def test_bad_input_is_named(change, message):
         rcot(**dict(zip(("x", "y", "given"), triple(), strict=True)) | change)
 
 
-def test_memory_does_not_hold_all_features(monkeypatch):
-    monkeypatch.setattr(ridge, "_CACHE_BYTES", 0)
+def test_memory_does_not_hold_all_features():
     variables = triple(100_000)
+    rcot(*triple(), method="plain")  # loads the kernels
     tracemalloc.start()
     rcot(*variables, method="plain", n_given_features=200)
     peak = tracemalloc.get_traced_memory()[1]

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from focikit._inputs import as_variables
-from focikit.regression.scales import standardize
+from focikit.regression.scales import varying
 
 MIN_ROWS = 10
 
@@ -18,7 +18,7 @@ def read_triple(x: Any, y: Any, given: Any) -> tuple[np.ndarray, np.ndarray, np.
         raise ValueError(f"x has {n} rows, but a test of independence needs at least {MIN_ROWS}")
     second = as_variables(y, "y", n).values
     third = np.empty((n, 0)) if given is None else as_variables(given, "given", n).values
-    X, Y, Z = (standardize(values.T) for values in (first, second, third))
+    X, Y, Z = (varying(values.T) for values in (first, second, third))
     for name, values in (("x", X), ("y", Y)):
         if not len(values):
             raise ValueError(f"{name} is constant, so its dependence cannot be tested")

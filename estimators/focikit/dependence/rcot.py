@@ -94,15 +94,17 @@ def rcot(
     ranks = [] if plain else [soft_ranks(X), soft_ranks(Y)]
     sides = (X, Y) if plain else map(standardize, ranks)
     R = np.vstack([_features(V, n_features, bandwidth, plain, rng) for V in sides])
-    dof = 1.0
     if regressor is not None:
-        R = _cross_fitted_residuals(R, Z, regressor, rng)
-    elif len(Z) and plain:
+        products = ResidualProducts(_cross_fitted_residuals(R, Z, regressor, rng))
+    elif not len(Z):
+        products = ResidualProducts(R)
+    elif plain:
         count, sigma = n_given_features or 100, _bandwidth(Z, bandwidth, rng)
-        R, _ = ridge_residuals(FourierFeatures.draw(rng, count, len(Z), sigma), Z, R, 1e-10)
-    elif len(Z):
-        R, dof = _learned_residuals(R, Z, ranks, n_given_features or default_feature_count(n), rng)
-    products = ResidualProducts(R[:n_features], R[n_features:], dof)
+        features = FourierFeatures.draw(rng, count, len(Z), sigma)
+        products = ResidualProducts(ridge_residuals(features, Z, R, 1e-10)[0])
+    else:
+        Z = robust_standardize(Z)
+        products = _learned_products(R, Z, ranks, n_given_features or default_feature_count(n), rng)
     if products.vanish:
         return RCoTResult(1.0, 0.0, 0.0, n_features)
     pvalue = products.pvalue(approximation, n_permutations, rng)
@@ -149,20 +151,22 @@ def _features(V: np.ndarray, count: int, rule: str, plain: bool, rng: Generator)
     return F
 
 
-def _learned_residuals(
+def _learned_products(
     F: np.ndarray, Z: np.ndarray, ranks: list[np.ndarray], count: int, rng: Generator
-) -> tuple[np.ndarray, float]:
+) -> ResidualProducts:
     targets = np.vstack([side[:3] for side in ranks])  # a bound on the cost of wide x and y
-    features = LearnedFeatures(robust_standardize(Z), targets, count, rng)
+    features = LearnedFeatures(Z, targets, count, rng)
     of_x = np.arange(len(targets)) < len(ranks[0][:3])
     usable = np.array([features.usable(of_x), features.usable(~of_x)])
-    residuals, dof = ridge_residuals(features, features.inputs, F, 1e-8, usable)
+    noise = rng.random((2, F.shape[1]), np.float32) - 0.5  # a row for each side, for its echo
+    stacked = np.vstack([noise[:1], F, noise[1:]])
+    residuals, dof = ridge_residuals(features, features.inputs, stacked, 1e-8, usable)
     if F.shape[1] - dof < 5:
         raise ValueError(
             f"{F.shape[1]} rows are too few for {len(Z)} given columns and {count} features of "
             "them: the regression leaves no residual to test"
         )
-    return residuals, dof
+    return ResidualProducts(residuals[1:-1], dof, noise - residuals[[0, -1]])
 
 
 def _cross_fitted_residuals(F: np.ndarray, Z: np.ndarray, name: str, rng: Generator) -> np.ndarray:

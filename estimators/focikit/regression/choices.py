@@ -18,6 +18,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVR
 
+from focikit._checks import Seed
 from focikit.regression.smoothers import Additive, KernelRidge
 
 _STACKED = ("linear", "additive", "kernel_ridge", "boosting")
@@ -52,11 +53,16 @@ class Regression:
         return self.center + self.scale * self.model.predict(self.scaler.transform(X))
 
 
+def folds(n_rows: int, n_folds: int, seed: Seed) -> np.ndarray:
+    """Return a mask of the held-out rows for each of some random, equal folds."""
+    fold = np.random.default_rng(seed).permutation(n_rows) % n_folds
+    return fold == np.arange(min(n_folds, n_rows))[:, None]
+
+
 def cross_fit(name: str, X: np.ndarray, y: np.ndarray, seed: int, n_folds: int = 3) -> np.ndarray:
     """Return for each row the prediction of a fit that did not see it."""
-    fold = np.random.default_rng(seed).permutation(len(X)) % n_folds
     predictions = np.empty(len(X))
-    for held in (fold == k for k in range(min(n_folds, len(X)))):
+    for held in folds(len(X), n_folds, seed):
         predictions[held] = Regression(name, seed).fit(X[~held], y[~held]).predict(X[held])
     return predictions
 

@@ -4,19 +4,28 @@ Arrays are (variables, rows), so that a block of rows of one feature is contiguo
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from numba import njit
 from numpy.random import Generator
 from scipy.special import ndtri
 
 _PAIRS = 2000
+# sin(2πs) / s as a polynomial in s², highest power first, good to 1e-8 for |s| ≤ 1/4.
+_SINE = (
+    np.polynomial.Chebyshev.interpolate(lambda t: 2 * np.pi * np.sinc(2 * t**0.5), 4, (0, 1 / 16))
+    .convert(kind=np.polynomial.Polynomial)
+    .coef[::-1]
+    .astype(np.float32)
+)
 
 
 @dataclass(frozen=True)
 class FourierFeatures:
     """The map v → cos(Wv + b), with W of shape (features, variables).
 
-    It works in float32, where NumPy's cosine is vectorised. The rounding acts as noise of 1e-7.
+    It works in float32, whose rounding acts as noise of 1e-7.
     """
 
     frequencies: np.ndarray
@@ -46,15 +55,39 @@ class FourierFeatures:
     def __len__(self) -> int:
         return len(self.phases)
 
-    def __call__(self, V: np.ndarray) -> np.ndarray:
-        angles = self.angles(V)
-        return np.cos(angles, out=angles)
+    def __call__(self, V: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+        """Return the features, of shape (features, rows). ``out`` is C-contiguous float32."""
+        out = np.empty((len(self), V.shape[1]), np.float32) if out is None else out
+        _cosines(self._turns, np.ascontiguousarray(V, np.float32), out)
+        return out
 
-    def angles(self, V: np.ndarray) -> np.ndarray:
-        """Return Wv + b, of shape (features, rows)."""
-        padded = np.ones((len(V) + 1, V.shape[1]), dtype=np.float32)
-        padded[:-1] = V
-        return np.column_stack([self.frequencies, self.phases]).astype(np.float32) @ padded
+    def slopes(self, V: np.ndarray) -> np.ndarray:
+        """Return each feature's derivative with respect to its angle."""
+        return FourierFeatures(self.frequencies, self.phases + np.pi / 2)(V)
+
+    @cached_property
+    def _turns(self) -> np.ndarray:
+        return (np.column_stack([self.frequencies, self.phases]) / (2 * np.pi)).astype("f4", "C")
+
+
+@njit(cache=True, nogil=True, fastmath={"contract"})  # fused multiply-adds only round less
+def _cosines(turns: np.ndarray, V: np.ndarray, out: np.ndarray) -> None:
+    """Make one feature at a time, in the cache: six times as fast as a product and ``np.cos``."""
+    d, n = V.shape
+    for feature in range(len(out)):
+        angles = out[feature]
+        angles.fill(turns[feature, d])
+        for variable in range(d):
+            weight = turns[feature, variable]
+            if weight != 0:
+                for row in range(n):
+                    angles[row] += weight * V[variable, row]
+        for row in range(n):
+            s = np.float32(0.25) - abs(angles[row] - np.rint(angles[row]))
+            t = s * s
+            angles[row] = s * (
+                (((_SINE[0] * t + _SINE[1]) * t + _SINE[2]) * t + _SINE[3]) * t + _SINE[4]
+            )
 
 
 def median_distance(V: np.ndarray, rng: Generator) -> float:
@@ -73,6 +106,7 @@ def cosine_series(U: np.ndarray, n_terms: int) -> np.ndarray:
     """
     series = np.empty((max(n_terms, 2), *U.shape), np.float32)
     series[0], series[1] = U, U * U
-    waves = np.pi * np.arange(1, len(series) - 1, dtype=np.float32)
-    np.cos(np.multiply(waves[:, None, None], series[0], out=series[2:]), out=series[2:])
+    turns = np.zeros((len(series) - 2, 2), np.float32)
+    turns[:, 0] = np.arange(1, len(turns) + 1) / 2
+    _cosines(turns, series[0].reshape(1, U.size), series[2:].reshape(len(turns), U.size))
     return series[:n_terms].reshape(-1, U.shape[1])

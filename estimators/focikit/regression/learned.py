@@ -5,7 +5,7 @@ is small. Plain Fourier features fail at that once z has a few columns, because 
 themselves evenly on all directions. Four kinds of feature are pooled here:
 
 1. each variable, and a cosine series in its soft rank (or indicators, if it has few values);
-2. Fourier features of all soft ranks, for smooth interactions;
+2. products of two variables, and Fourier features of all soft ranks, for smooth interactions;
 3. Fourier features in a metric that follows the targets' gradients (Radhakrishnan, Beaglehole,
    Pandit and Belkin 2024), for sharp functions of a few directions;
 4. a cosine series in each target's prediction from 1 to 3, since with additive noise every
@@ -14,16 +14,18 @@ themselves evenly on all directions. Four kinds of feature are pooled here:
 Arrays are (variables, rows).
 """
 
+import itertools
+
 import numpy as np
 from numpy.random import Generator
 from scipy.linalg import block_diag, eigh
 
 from focikit.regression.fourier import FourierFeatures, cosine_series
-from focikit.regression.ridge import Moments, blocks
-from focikit.regression.scales import SoftRank, soft_ranks
+from focikit.regression.ridge import Moments
+from focikit.regression.scales import SoftRank
 
 _METRIC_ROWS, _METRIC_STEPS, _METRIC_FEATURES = 1500, 3, 70
-_TRANSFORM_TERMS = 6
+_TRANSFORM_TERMS, _FULL_SERIES = 6, 10
 _MAX_LEVELS = 100
 
 
@@ -41,10 +43,14 @@ class LearnedFeatures:
 
     def __init__(self, z: np.ndarray, targets: np.ndarray, n_features: int, rng: Generator) -> None:
         d, n = z.shape
-        self.inputs = np.vstack([z, soft_ranks(z)], dtype=np.float32)
+        self.inputs = np.vstack([z, *(SoftRank.gentle(v)(v) for v in z)], dtype=np.float32)
         rows = rng.choice(n, min(n, max(3000, n // 8), 100_000), replace=False)
         sample, targets = self.inputs[:, rows], targets[:, rows]
-        self.terms = max(int(n > 10 * d), min(int(0.35 * n_features / d), n_features // 4))
+        # Wide z overruns ``n_features`` by as much as the rows allow: too few terms are a bias.
+        spare = min(n / 8, 2 * n_features)
+        share = min(int(0.35 * n_features / d), n_features // 4)
+        self.n_terms = max(int(n > 10 * d), share, min(_FULL_SERIES, int(spare / d)))
+        self.pairs = np.triu_indices(d if d * (d - 1) / 2 <= spare else 0, 1)
         self.levels = _few_levels(
             self.inputs[:d], sample[:d], min(_MAX_LEVELS, n // max(10, 4 * d))
         )
@@ -53,22 +59,25 @@ class LearnedFeatures:
         self.index_terms = max(1, n_features // 14)
         if d > 1:
             self.fourier = _joint_features(sample[:d], targets, n_features, rng)
-            F = np.hstack([self(sample[:, part]) for part in blocks(len(rows))])
+            F = self(sample)
             self.indices = [(c, SoftRank.fit(c @ F)) for c in _best_predictors(F, targets)]
 
     def __call__(self, V: np.ndarray) -> np.ndarray:
         d = len(V) // 2
         smooth = [d + j for j in range(d) if j not in self.levels]
-        parts = [V[:d], cosine_series(V[smooth], self.terms)]
+        parts = [V[:d], V[self.pairs[0]] * V[self.pairs[1]], cosine_series(V[smooth], self.n_terms)]
         parts += [V[j] == levels[2:, None] for j, levels in self.levels.items()]
-        if self.fourier is not None:
-            parts.append(self.fourier(V))
-        size = sum(map(len, parts))
+        simple = sum(map(len, parts))
+        size = simple + len(self.fourier or ())
         F = np.empty((size + len(self.indices) * self.index_terms, V.shape[1]), np.float32)
-        np.concatenate(parts, out=F[:size])
-        if self.indices:
-            ranks = np.array([rank(coef @ F[:size]) for coef, rank in self.indices])
-            F[size:] = np.vstack([cosine_series(u[None], self.index_terms) for u in ranks])
+        np.concatenate(parts, out=F[:simple])
+        if self.fourier is not None:
+            self.fourier(V, out=F[simple:size])
+        for (coef, rank), start in zip(
+            self.indices, itertools.count(size, self.index_terms), strict=False
+        ):
+            series = cosine_series(rank(coef @ F[:size])[None], self.index_terms)
+            F[start : start + self.index_terms] = series
         return F
 
     def usable(self, own: np.ndarray) -> np.ndarray:
@@ -91,11 +100,10 @@ def learn_metric(z: np.ndarray, target: np.ndarray, rng: Generator) -> np.ndarra
     root, spread = np.eye(d) / np.sqrt(d), np.atleast_2d(np.cov(z.clip(-4, 4)))
     for step in range(_METRIC_STEPS):
         features = _draw_in_metric(rng, _METRIC_FEATURES, root, 0.4 if step else 1.0)
-        angles = features.angles(z)
-        sines, outer = np.sin(angles), np.zeros((d, d))
-        for coef in _rough_ridge(np.vstack([z, np.cos(angles)]), moments):
-            slopes = (features.frequencies.T * coef[d:]).astype(np.float32)
-            gradients = coef[:d, None] - slopes @ sines
+        slopes, outer = features.slopes(z), np.zeros((d, d))
+        for coef in _rough_ridge(np.vstack([z, features(z)]), moments):
+            weights = (features.frequencies.T * coef[d:]).astype(np.float32)
+            gradients = coef[:d, None] + weights @ slopes
             outer += gradients @ gradients.T
         values, vectors = np.linalg.eigh(outer)
         root = (vectors * np.sqrt(values.clip(0))) @ vectors.T

@@ -1,19 +1,16 @@
 """Ridge regression on features that are made a block of rows at a time.
 
-Memory is that of the targets and one Gram matrix, plus a bounded cache of features.
+Memory is that of the targets and one Gram matrix.
 """
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
 from scipy.linalg.lapack import dtrtri
 
 Features = Callable[[np.ndarray], np.ndarray]
-BLOCK = 1024
-_EVIDENCE_STEPS = 10
-_CACHE_BYTES = 2**27
+BLOCK = 512
 
 
 def blocks(n_rows: int, size: int = BLOCK) -> Iterator[slice]:
@@ -53,10 +50,8 @@ class Moments:
         """Regress the targets on the standardised features, adding ``ridge`` to their variances."""
         p, C = self.p, self.covariance
         penalty = ridge * C.diagonal()[:p] + 1e-12 * (1 + self.mean[:p] ** 2)
-        factor = cho_factor(C[:p, :p] + np.diag(penalty), lower=True, check_finite=False)
-        coef = cho_solve(factor, C[:p, p:], check_finite=False).T
-        dof = 1 + p - float(_inverse_diagonal(factor[0]) @ penalty)
-        return RidgeFit(coef, self.mean[p:] - coef @ self.mean[:p], dof)
+        coef, used = _penalized(C[:p, :p], C[:p, p:], penalty)
+        return RidgeFit(coef.T, self.mean[p:] - self.mean[:p] @ coef, 1 + float(used.sum()))
 
     def solve_each(self, ridge: float, usable: np.ndarray) -> "RidgeFit":
         """Split the targets into equal parts, and give each the features that its row marks."""
@@ -70,7 +65,7 @@ class Moments:
             dofs.append(fit.dof)
         return RidgeFit(coef, self.mean[self.p :] - coef @ self.mean[: self.p], max(dofs))
 
-    def solve_by_evidence(self, groups: np.ndarray) -> "RidgeFit":
+    def solve_by_evidence(self, groups: np.ndarray, n_steps: int = 10) -> "RidgeFit":
         """Regress one target, with a penalty per group of features that maximises the evidence.
 
         ``groups`` numbers each feature's group from 0. The updates are MacKay's (1992).
@@ -79,18 +74,19 @@ class Moments:
         C, c, total = self.covariance[:p, :p], self.covariance[:p, p], self.covariance[p, p]
         scale = np.bincount(groups, C.diagonal().clip(0)) + 1e-6
         penalty = scale / n
-        for _ in range(_EVIDENCE_STEPS):
-            factor = cho_factor(C + np.diag(penalty[groups]), lower=True, check_finite=False)
-            coef = cho_solve(factor, c, check_finite=False)
-            used = np.bincount(groups, 1 - _inverse_diagonal(factor[0]) * penalty[groups])
+        for _ in range(n_steps):
+            coef, each = _penalized(C, c, penalty[groups])
+            used = np.bincount(groups, each)
             noise = max(total - 2 * coef @ c + coef @ C @ coef, 0) / max(n - 1 - used.sum(), 1)
             penalty = noise * used / (np.bincount(groups, coef**2) + 1e-30)
             penalty = penalty.clip(1e-10 * scale, 1e4 * scale)
         return RidgeFit(coef[None], self.mean[p:] - coef @ self.mean[:p], 1 + used.sum())
 
 
-def _inverse_diagonal(cholesky: np.ndarray) -> np.ndarray:
-    return np.square(np.tril(dtrtri(cholesky, lower=1)[0])).sum(axis=0)
+def _penalized(C: np.ndarray, c: np.ndarray, penalty: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return (C + diag(penalty))⁻¹·c, and the degrees of freedom that each feature uses."""
+    root = dtrtri(np.linalg.cholesky(C + np.diag(penalty)).T, overwrite_c=True)[0]
+    return root @ (root.T @ c), 1 - np.vecdot(root, root) * penalty
 
 
 @dataclass(frozen=True)
@@ -117,20 +113,9 @@ def ridge_residuals(
 
     ``usable`` restricts parts of the targets to some features, as in ``Moments.solve_each``.
     """
-    slices, p = list(blocks(V.shape[1])), len(features(V[:, :1]))
-    # One allocation, which the system maps far faster than many small ones.
-    kept = np.empty((min(len(slices), _CACHE_BYTES // (4 * p * BLOCK)), p, BLOCK), np.float32)
-
-    def first_pass() -> Iterator[np.ndarray]:
-        for k, rows in enumerate(slices):
-            F = features(V[:, rows])
-            if k < len(kept):
-                kept[k, :, : F.shape[1]] = F
-            yield F
-
-    moments, residuals = Moments.of(first_pass(), targets), np.empty_like(targets)
+    parts, residuals = list(blocks(V.shape[1])), np.empty_like(targets)
+    moments = Moments.of((features(V[:, rows]) for rows in parts), targets)
     fit = moments.solve(ridge) if usable is None else moments.solve_each(ridge, usable)
-    for k, rows in enumerate(slices):
-        F = kept[k, :, : rows.stop - rows.start] if k < len(kept) else features(V[:, rows])
-        residuals[:, rows] = targets[:, rows] - fit(F)
+    for rows in parts:
+        residuals[:, rows] = targets[:, rows] - fit(features(V[:, rows]))
     return residuals, fit.dof

@@ -3,20 +3,49 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numba import njit
+from scipy.special import ndtri
 
-_BLOCK = 8192
+_SHARES = np.array([0.023, 0.25, 0.5, 0.75, 0.977])
 
 
 def standardize(V: np.ndarray) -> np.ndarray:
-    """Return the variables that vary, with mean 0 and variance 1."""
-    V = np.ascontiguousarray(V)
-    low, high = V.min(axis=1, keepdims=True), V.max(axis=1, keepdims=True)
-    varies = (high > low)[:, 0]
-    V = V[varies] - low[varies]
-    V /= (high - low)[varies]  # so that squares neither overflow nor vanish
+    """Return the variables at mean 0 and variance 1; a constant one becomes 0."""
+    V = np.subtract(V, V[:, :1], order="C", dtype=np.float64)
+    reach = np.maximum(V.max(axis=1), -V.min(axis=1))
+    V *= 1 / reach.clip(min=1e-300)[:, None]  # so that squares neither overflow nor vanish
     V -= V.mean(axis=1, keepdims=True)
-    V /= np.sqrt(np.einsum("ij,ij->i", V, V) / V.shape[1])[:, None]
+    V *= 1 / np.sqrt(mean_square(V)).clip(min=1e-300)[:, None]
     return V
+
+
+def varying(V: np.ndarray) -> np.ndarray:
+    """Return the variables that are not constant, standardised."""
+    V = standardize(V)
+    varies = mean_square(V) > 0
+    return V if varies.all() else V[varies]
+
+
+def mean_square(V: np.ndarray) -> np.ndarray:
+    """Return the mean square along the last axis."""
+    return np.vecdot(V, V) / V.shape[-1]
+
+
+def normal_scores(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the standardised normal scores, averaged over ties, and the counts of values."""
+    n = values.shape[1]
+    quantiles = ndtri(np.arange(1, n + 1) / (n + 1))
+    order = values.argsort(axis=1)
+    ordered = np.take_along_axis(values, order, axis=1)
+    rises = ordered[:, 1:] != ordered[:, :-1]
+    n_values = rises.sum(axis=1) + 1
+    ordered[:] = quantiles
+    for row in np.flatnonzero(n_values < n):
+        group = np.concatenate([[0], rises[row].cumsum()])
+        ordered[row] = (np.bincount(group, quantiles) / np.bincount(group))[group]
+    scores = np.empty_like(ordered)
+    np.put_along_axis(scores, order, ordered, axis=1)
+    return standardize(scores), n_values
 
 
 def robust_standardize(V: np.ndarray) -> np.ndarray:
@@ -48,13 +77,31 @@ class SoftRank:
         centers = distinct[np.unique(positions.astype(int))]
         return cls(centers, np.gradient(centers))
 
+    @classmethod
+    def gentle(cls, v: np.ndarray) -> "SoftRank":
+        """Return a map that is nearly straight over the central 95%, unless that would crowd v.
+
+        A series in it follows a curve into the tails, where one in ranks cannot.
+        """
+        low, first, middle, third, high = np.sort(v)[(_SHARES * len(v)).astype(int)].tolist()
+        if third - first <= 0.1 * (high - low):
+            return cls.fit(v)
+        centers = np.array([low, (low + 2 * middle + high) / 4, high])
+        return cls(centers, np.gradient(centers))
+
     def __call__(self, v: np.ndarray) -> np.ndarray:
-        ranks = np.empty(len(v))
-        for start in range(0, len(v), _BLOCK):
-            steps = (v[start : start + _BLOCK] - self.centers[:, None]) / self.widths[:, None]
-            steps = steps.clip(-1e9, 1e9, out=steps).astype(np.float32)
-            ranks[start : start + _BLOCK] = (steps / np.sqrt(1 + steps * steps)).sum(axis=0)
-        return (1 + ranks / len(self.centers)) / 2
+        return _mean_sigmoid(np.ascontiguousarray(v, np.float64), self.centers, 1 / self.widths)
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _mean_sigmoid(v: np.ndarray, centers: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+    ranks, weight = np.full(len(v), 0.5), 0.5 / len(centers)
+    for k in range(len(centers)):
+        center, slope = centers[k], slopes[k]
+        for row in range(len(v)):
+            step = np.float32(min(max((v[row] - center) * slope, -1e9), 1e9))
+            ranks[row] += weight * (step / np.sqrt(np.float32(1) + step * step))
+    return ranks
 
 
 def soft_ranks(V: np.ndarray) -> np.ndarray:

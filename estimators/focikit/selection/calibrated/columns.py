@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import ndtri
 
 from focikit._inputs import Response, Variables
+from focikit.regression.scales import normal_scores, standardize
 
 MAX_CLASSES = 20
 
@@ -66,37 +66,6 @@ def encode_response(response: Response, rows: np.ndarray | slice) -> tuple[np.nd
     y = y / np.abs(y).max()
     y = y - np.median(y)
     return y[None] / np.quantile(np.abs(y), 0.75), True
-
-
-def normal_scores(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return each row's standardised normal scores, averaged over ties, and its count of values."""
-    n = values.shape[1]
-    quantiles = ndtri(np.arange(1, n + 1) / (n + 1))
-    order = values.argsort(axis=1)
-    ordered = np.take_along_axis(values, order, axis=1)
-    rises = ordered[:, 1:] != ordered[:, :-1]
-    n_values = rises.sum(axis=1) + 1
-    ordered[:] = quantiles
-    for row in np.flatnonzero(n_values < n):
-        group = np.concatenate([[0], rises[row].cumsum()])
-        ordered[row] = (np.bincount(group, quantiles) / np.bincount(group))[group]
-    scores = np.empty_like(ordered)
-    np.put_along_axis(scores, order, ordered, axis=1)
-    return standardize(scores), n_values
-
-
-def standardize(rows: np.ndarray) -> np.ndarray:
-    """Return the rows at mean 0 and variance 1; a constant row becomes 0."""
-    rows = rows - rows[:, :1]
-    rows /= np.abs(rows).max(axis=1, keepdims=True).clip(min=1e-300)
-    rows -= rows.mean(axis=1, keepdims=True)
-    rows /= np.sqrt(mean_square(rows)).clip(min=1e-300)[:, None]
-    return rows
-
-
-def mean_square(rows: np.ndarray) -> np.ndarray:
-    """Return the mean square along the last axis."""
-    return np.vecdot(rows, rows) / rows.shape[-1]
 
 
 def _whiten(rows: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from focikit.selection.calibrated.columns import mean_square
+from focikit.regression.scales import mean_square
 from focikit.selection.calibrated.model import Fit, Model, waves
 from focikit.selection.calibrated.regression import NEGLIGIBLE, Projection, z_scores
 

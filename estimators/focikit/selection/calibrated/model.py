@@ -5,7 +5,8 @@ from itertools import combinations
 
 import numpy as np
 
-from focikit.selection.calibrated.columns import Columns, mean_square, standardize
+from focikit.regression.scales import mean_square, standardize
+from focikit.selection.calibrated.columns import Columns
 from focikit.selection.calibrated.factors import Factors, find_factors
 from focikit.selection.calibrated.regression import NEGLIGIBLE, Projection, z_scores
 

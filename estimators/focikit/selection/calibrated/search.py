@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import ndtri_exp
 from scipy.stats import chi2
 
-from focikit.selection.calibrated.columns import standardize
+from focikit.regression.scales import standardize
 from focikit.selection.calibrated.evidence import PAIR_WEIGHT, Evidence, best_pair, retest, scan
 from focikit.selection.calibrated.model import Model, Problem
 from focikit.selection.calibrated.null import EmpiricalNull, normal_log_pvalues
