@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 from scipy.stats import binom
 
-from focibench.scenarios.pairs import synthetic
+from focibench.scenarios.pairs import FAMILIES, synthetic
 from focikit import direction
 from focikit.causal.direction import METHODS
 from focikit.causal.noise_models import fit_noise, rank_dependence
+from focikit.regression.scales import standardize
 
 
 def pair(model, n=2000, seed=0):
@@ -13,7 +14,7 @@ def pair(model, n=2000, seed=0):
     return (data.X[:, 0], data.y)[:: data.extra["sign"]]
 
 
-@pytest.mark.parametrize("model", ["N-N2", "N-N3", "M-M3", "M-M4", "M-M5", "EXP-EXP2"])
+@pytest.mark.parametrize("model", ["N-N2", "N-N3", "M-M3", "M-M4", "M-M5", "M-M6", "EXP-EXP2"])
 def test_default_finds_the_cause(model):
     assert direction(*pair(model), random_state=0).verdict == "a->b"
 
@@ -25,12 +26,29 @@ def test_linear_gaussian_pairs_are_undecided():
     assert 50 - verdicts.count("undecided") <= binom.ppf(0.999, 50, 0.05)
 
 
+def test_independent_pairs_are_undecided_whatever_their_shapes():
+    rngs = np.random.default_rng(0).spawn(50)
+    verdicts = [direction(rng.uniform(size=300), rng.exponential(size=300)).verdict for rng in rngs]
+    assert 50 - verdicts.count("undecided") <= binom.ppf(0.999, 50, 0.01)
+
+
+def test_odds_are_sound_on_mechanisms_from_another_generator():
+    pairs = [pair(family, 500, seed) for family in FAMILIES for seed in range(20)]
+    scores = np.array([direction(*values, random_state=0).score for values in pairs])
+    assert np.sum(scores > 0) >= binom.ppf(0.001, len(scores), 0.9)
+    sure = scores[np.abs(scores) > np.log(19)]
+    assert len(sure) > 60
+    assert np.sum(sure < 0) <= binom.ppf(0.999, len(sure), 0.05)
+
+
 @pytest.mark.parametrize("method", METHODS)
 def test_score_is_antisymmetric_and_free_of_units(method):
     a, b = pair("M-M5", 500)
     options = {"method": method, "max_samples": 400, "random_state": 3}
     assert direction(a.round(1), b, **options).score == -direction(b, a.round(1), **options).score
     score = direction(a, b, **options).score
+    if method == "auto":
+        assert direction(-a, b, **options).score == pytest.approx(score, rel=0.02)
     assert direction(1e9 * a, b + 1e4, **options).score == pytest.approx(score, abs=0.01)
 
 
@@ -55,7 +73,7 @@ def test_regress_then_test_is_undecided_where_neither_way_fits():
 def test_noise_fit_recovers_location_and_scale():
     rng = np.random.default_rng(0)
     x, e = rng.uniform(-2, 2, 4000), rng.normal(size=4000)
-    fit = fit_noise(x, np.sin(2 * x) + np.exp(x / 2) * e / 4)
+    fit = fit_noise(*standardize(np.array([x, np.sin(2 * x) + np.exp(x / 2) * e / 4])))
     assert np.corrcoef(fit.residuals / fit.scales, e)[0, 1] > 0.99
 
 

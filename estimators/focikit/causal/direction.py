@@ -5,26 +5,22 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import chdtri
+from numpy.polynomial.hermite_e import hermevander
+from scipy.special import chdtrc
 
 from focikit._checks import Seed, check_choice, check_integer, check_number, draw_seed
 from focikit._inputs import as_vector
-from focikit.causal.noise_models import (
-    WAVES,
-    fit_noise,
-    normal_scores,
-    rank_dependence,
-    spread_ties,
-)
+from focikit.causal.noise_models import WAVES, rank_dependence
+from focikit.causal.pair_features import describe, untie
+from focikit.causal.pair_odds import log_odds
 from focikit.dependence.rcot import rcot
 from focikit.regression.scales import standardize
 
 METHODS = ("auto", "lingam", "residual_pvalue", "residual_statistic")
 MIN_ROWS = 20
-# A misfit is the root of a χ² statistic. A model fits if it passes that test at level 0.001, with
-# an allowance per row for the smoother's own error, which noise with a sharp edge would expose.
-_CRITICAL, _ALLOWANCE = chdtri(WAVES**2, 0.001), 0.005
-_MARGIN = 2.0
+_MARGIN = math.log(3 / 2)
+# A pair gets a score only if it refutes independence, and a Gaussian law, at these levels.
+_DEPENDENCE_LEVEL, _GAUSSIAN_LEVEL = 0.01, 0.001
 
 
 @dataclass(frozen=True)
@@ -63,15 +59,15 @@ def direction(
 
     Args:
         a, b: Shape (n,), numbers. A variable with two values has no noise model: undecided.
-        method: "auto" asks in which direction the noise is independent of the cause, allowing for
-            noise that scales with the cause and for a distortion of the effect. "lingam" is
+        method: "auto" fits noise models each way, and turns their misfits and the variables' shapes
+            into log odds, by weights learnt from simulated pairs. "lingam" is
             corr(a, b)·mean(a·tanh b − b·tanh a) (Hyvärinen and Smith 2013), for linear relations
             of heavy-tailed variables. "residual_pvalue" regresses each way and tests the
             residuals with plain RCoT, so it is undecided where both ways fit or neither does.
             "residual_statistic" compares the two statistics instead.
         regressor: For the residual methods, a name in ``focikit.regression.choices.REGRESSORS``.
-        margin: Replaces the method's own: 2 for "auto", two standard errors for "lingam", and
-            0.1 for the residual methods.
+        margin: Replaces the method's own: odds of 3 to 2 for "auto", two standard errors for
+            "lingam", and 0.1 for the residual methods.
         max_samples: Of more rows than this, a random sample is used, except by "lingam".
     """
     check_choice("method", method, METHODS)
@@ -85,7 +81,7 @@ def direction(
     elif method == "lingam":
         result = _lingam(a, b)
     elif method == "auto":
-        result = _compare_noise_models(a, b, draw_seed(rng))
+        result = _weigh_evidence(a, b, draw_seed(rng))
     else:
         result = _regress_then_test(a, b, method, regressor, draw_seed(rng))
     return result if margin is None else DirectionResult(result.score, margin, result.basis)
@@ -132,45 +128,32 @@ def _regress_then_test(
     return DirectionResult((backward - forward) / total, 0.1, method)
 
 
-def _compare_noise_models(a: np.ndarray, b: np.ndarray, seed: int) -> DirectionResult:
-    """Let the simplest model that fits one way decide; if none does, add a model-free vote."""
+def _weigh_evidence(a: np.ndarray, b: np.ndarray, seed: int) -> DirectionResult:
+    """Return the log odds, or 0 for a pair of a kind that holds no sign of its direction."""
     first, second = (np.unique(v, return_inverse=True)[1] for v in (a, b))
     if np.ptp(first - second) == 0 or np.ptp(first + second) == 0:
         return DirectionResult(0.0, _MARGIN, "no noise")  # each is a function of the other
-    fits = math.sqrt(_CRITICAL + _ALLOWANCE * len(a))
-    forward, backward = _Explanation.of(a, b, seed), _Explanation.of(b, a, seed)
-    additive, flexible = backward.additive - forward.additive, backward.flexible - forward.flexible
-    additive_fits = min(forward.additive, backward.additive) < fits
-    if additive_fits and abs(additive) > _MARGIN:
-        return DirectionResult(additive, _MARGIN, "additive noise")
-    if min(forward.flexible, backward.flexible) < fits and (
-        additive_fits or abs(flexible) > _MARGIN
-    ):
-        return DirectionResult(flexible, _MARGIN, "location-scale noise")
-    gain = backward.losses - forward.losses
-    vote = float(gain.mean() / (gain.std() + 1e-12) * math.sqrt(len(gain)))
-    return DirectionResult(flexible + vote, _MARGIN, "no model decides")
+    # Each way draws the same numbers, whichever comes first, which keeps the score antisymmetric.
+    ways = [untie(*way, np.random.default_rng(seed)) for way in ((a, b), (b, a))]
+    if all(_look_independent(*way) for way in ways):
+        return DirectionResult(0.0, _MARGIN, "no dependence")
+    if all(_look_gaussian(*way) for way in ways):
+        return DirectionResult(0.0, _MARGIN, "linear Gaussian")
+    features = [describe(*way, np.random.default_rng(seed)) for way in ((a, b), (b, a))]
+    return DirectionResult(float(log_odds(np.array([features]))[0]), _MARGIN, "log odds")
 
 
-@dataclass(frozen=True)
-class _Explanation:
-    """How badly one direction explains the pair.
+def _look_independent(a: np.ndarray, b: np.ndarray) -> bool:
+    """Say whether neither a trend nor any other dependence of the ranks shows."""
+    trend, anything = (chdtrc(k * k, rank_dependence(a, b, k)) for k in (1, WAVES))
+    return min(trend, anything) > _DEPENDENCE_LEVEL / 2
 
-    ``additive`` is the misfit of effect = f(cause) + noise. ``flexible`` is the lesser misfit of
-    f(cause) + g(cause)·noise on the values and on their normal scores. ``losses`` are the absolute
-    errors on normal scores, which compare as in Tagasovska, Chavez-Demoulin and Vatter (2020).
-    """
 
-    additive: float
-    flexible: float
-    losses: np.ndarray
-
-    @classmethod
-    def of(cls, cause: np.ndarray, effect: np.ndarray, seed: int) -> "_Explanation":
-        rng = np.random.default_rng(seed)
-        cause, effect = spread_ties(cause, rng), spread_ties(effect, rng)
-        raw, normal = fit_noise(cause, effect), fit_noise(*map(normal_scores, (cause, effect)))
-        noises = raw.residuals, raw.residuals / raw.scales, normal.residuals / normal.scales
-        additive, *flexible = (math.sqrt(rank_dependence(cause, noise)) for noise in noises)
-        optimism = 1 + normal.dof / (2 * len(cause))
-        return cls(additive, min(flexible), np.abs(normal.residuals) * optimism)
+def _look_gaussian(a: np.ndarray, b: np.ndarray) -> bool:
+    """Test the nine Hermite moments of orders 3 and 4 in the whitened pair."""
+    whitened = standardize(np.array([a + b, a - b]))
+    first, second = hermevander(whitened, 4) / np.sqrt([1, 1, 2, 6, 24])
+    moments, order = first.T @ second, np.add.outer(np.arange(5), np.arange(5))
+    return (
+        chdtrc(9, np.square(moments[(order == 3) | (order == 4)]).sum() / len(a)) > _GAUSSIAN_LEVEL
+    )

@@ -4,13 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.random import Generator
-from scipy.special import ndtri
 
 from focikit.regression.ridge import Moments
-from focikit.regression.scales import robust_standardize, standardize
+from focikit.regression.scales import robust_standardize
 from focikit.regression.smoothers import CurveBasis
 
-_ROUNDS = 4
+_ROUNDS, _EVIDENCE_STEPS = 3, 3
 WAVES = 6
 
 
@@ -24,10 +23,13 @@ class NoiseFit:
 
 
 def fit_noise(cause: np.ndarray, effect: np.ndarray) -> NoiseFit:
-    """Alternate a Huber-weighted smooth of the effect with a scoring step for log g."""
-    cause = standardize(cause[None])[0]
+    """Alternate a Huber-weighted smooth of the effect with a scoring step for log g.
+
+    Both variables are standardised.
+    """
     basis = CurveBasis(cause, int(np.clip(np.sqrt(len(cause)) / 1.5, 4, 40)))
-    B, effect = basis(cause), robust_standardize(standardize(effect[None]))[0]
+    B, robust = basis(cause), robust_standardize(effect[None])[0]
+    effect, unit = robust, 1 / robust.std()
     # g is bounded and smoother than f: it takes the slow waves only.
     slow = B[basis.groups == 2]
     weights, log_scales = 1 / np.maximum(np.abs(effect), 1), None
@@ -41,7 +43,7 @@ def fit_noise(cause: np.ndarray, effect: np.ndarray) -> NoiseFit:
         log_scales = _smooth(slow, np.zeros(len(slow), int), working, np.ones(len(cause)))[0]
         scales = np.exp(log_scales)
         weights = 1 / (scales * np.maximum(sizes, 1.5 * scales))
-    return NoiseFit(effect - fitted, scales, dof)
+    return NoiseFit(unit * (effect - fitted), unit * scales, dof)
 
 
 def _smooth(
@@ -51,23 +53,20 @@ def _smooth(
     mean = stacked @ weights
     stacked -= mean[:, None]
     stacked *= np.sqrt(weights)
-    fit = Moments(mean, stacked @ stacked.T, len(B), len(target)).solve_by_evidence(groups)
+    fit = Moments(mean, stacked @ stacked.T, len(B), len(target)).solve_by_evidence(
+        groups, _EVIDENCE_STEPS
+    )
     return fit(B)[0], fit.dof
 
 
-def rank_dependence(a: np.ndarray, b: np.ndarray) -> float:
-    """Return Neyman's smooth statistic on six cosines of each rank: χ²₃₆ under independence.
+def rank_dependence(a: np.ndarray, b: np.ndarray, n_waves: int = WAVES) -> float:
+    """Return Neyman's smooth statistic on k cosines of each rank: χ² of k² degrees if independent.
 
     Divided by 2n, it approximates their mutual information. Neither may have ties.
     """
-    waves = np.pi * np.arange(1, WAVES + 1)[:, None]
-    first, second = (np.cos(waves * _uniform_scores(v)) for v in (a, b))
+    waves = np.pi * np.arange(1, n_waves + 1)[:, None]
+    first, second = (np.cos(waves * _uniform_scores(v), dtype=np.float32) for v in (a, b))
     return float(4 * np.square(first @ second.T).sum() / len(a))
-
-
-def normal_scores(v: np.ndarray) -> np.ndarray:
-    """Return the standard normal quantiles of the ranks."""
-    return ndtri(_uniform_scores(v))
 
 
 def _uniform_scores(v: np.ndarray) -> np.ndarray:

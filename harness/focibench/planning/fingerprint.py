@@ -54,7 +54,7 @@ def fingerprint(targets: frozenset[str]) -> Fingerprint:
         if owners := _released_owners(module.partition(".")[0]):
             distributions.update(owners)
         elif path := source_path(module):
-            sources[module] = hash_path(path)
+            sources[module] = _hash_module(path)
             pending += _imports(module)
     return Fingerprint(dict(sorted(sources.items())), versions_of(distributions))
 
@@ -67,7 +67,7 @@ def mismatch(code: Fingerprint, with_users: bool = False) -> str | None:
     for module, expected in code.sources.items():
         if with_users or module.partition(".")[0] in PRODUCT:
             path = source_path(module)
-            if path is None or hash_path(path) != expected:
+            if path is None or _hash_module(path) != expected:
                 return f"has another version of {module} than the driver had at the start"
     return None
 
@@ -85,6 +85,11 @@ def hash_path(path: Path) -> str:
         return hashlib.sha256(repr(listing).encode()).hexdigest()[:24]
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:24]
+
+
+def _hash_module(path: Path) -> str:
+    """Weights that a module keeps beside it, in an .npz file of its name, count as its code."""
+    return "".join(hash_path(file) for file in (path, path.with_suffix(".npz")) if file.exists())
 
 
 def source_path(module: str) -> Path | None:
