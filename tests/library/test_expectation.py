@@ -78,9 +78,11 @@ def test_more_columns_than_rows():
     assert fitted.score(X[71:], X[71:, 7]) > 0.8
 
 
-@pytest.mark.parametrize("model", ["blog", "binary"])
-def test_effect_interval_covers_and_is_narrow(model):
-    estimator, intervals = ConditionalExpectation("additive"), []
+@pytest.mark.parametrize(
+    ("model", "method"), [("blog", "additive"), ("binary", "additive"), ("blog", "forest")]
+)
+def test_effect_interval_covers_and_is_narrow(model, method):
+    estimator, intervals = ConditionalExpectation(method), []
     for rng in np.random.default_rng(0).spawn(40):
         data = treatment(rng, model=model, n=1500)
         result = average_causal_effect(

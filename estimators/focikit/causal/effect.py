@@ -6,16 +6,17 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 from scipy.special import ndtri
-from sklearn.base import clone
 
-from focikit._checks import Seed, check_number, draw_seed
+from focikit._checks import Seed, check_number
+from focikit._estimators import seeded_clone
 from focikit._inputs import as_variables, as_vector
 from focikit.causal.expectation import ConditionalExpectation
+from focikit.regression.choices import folds
 from focikit.regression.fourier import FourierFeatures, cosine_series
 from focikit.regression.ridge import Moments, blocks
-from focikit.regression.scales import SoftRank, soft_ranks, standardize
+from focikit.regression.scales import SoftRank, soft_ranks, varying
 
-_FOLDS = 2
+_FOLDS, _BLUR, _FEW_VALUES = 2, 2.0, 20
 MIN_ROWS = 40
 
 
@@ -60,13 +61,13 @@ def average_causal_effect(
         raise ValueError(f"treatment has {n} rows, but an effect needs at least {MIN_ROWS}")
     rng, contrast = np.random.default_rng(random_state), _read_contrast(t, contrast)
     estimator = ConditionalExpectation() if estimator is None else estimator
-    weights = _contrast_weights(t, standardize(Z.T), contrast, rng)
-    fitted, low, high = _cross_fit(estimator, t, Z, y, contrast, rng)
+    weights = _contrast_weights(t, varying(Z.T), contrast, rng)
+    (fitted, low, high), plug_in = _cross_fit(estimator, t, Z, y, contrast, rng)
     terms = high - low + weights * (y - fitted)
     estimate, error = float(terms.mean()), float(terms.std(ddof=1) / np.sqrt(n))
     reach = float(ndtri((1 + level) / 2)) * error
     interval = estimate - reach, estimate + reach
-    return CausalEffect(estimate, error, interval, float(np.mean(high - low)), contrast)
+    return CausalEffect(estimate, error, interval, plug_in, contrast)
 
 
 def _read_contrast(t: np.ndarray, contrast: tuple[float, float] | None) -> tuple[float, float]:
@@ -85,17 +86,21 @@ def _read_contrast(t: np.ndarray, contrast: tuple[float, float] | None) -> tuple
 
 def _cross_fit(
     estimator: Any, t: np.ndarray, Z: np.ndarray, y: np.ndarray, contrast: Any, rng: Generator
-) -> np.ndarray:
-    """Return m at the observed, low and high treatment, each from a fit on other rows."""
-    fold, means = rng.permutation(len(t)) % _FOLDS, np.empty((3, len(t)))
-    for held in (fold == k for k in range(_FOLDS)):
-        model = clone(estimator)
-        if model.get_params().get("random_state", 0) is None:
-            model.set_params(random_state=draw_seed(rng))
-        model.fit(np.column_stack([t, Z])[~held], y[~held])
-        for row, value in enumerate([t[held], *(np.full(held.sum(), c) for c in contrast)]):
-            means[row, held] = model.predict(np.column_stack([value, Z[held]]))
-    return means
+) -> tuple[np.ndarray, float]:
+    """Return m at the observed, low and high treatment from fits on other rows, and the plug-in.
+
+    The weights α cannot undo what is rough in m, such as a forest's steps. So m is blurred along a
+    continuous treatment, by a shift to either side that differs from row to row.
+    """
+    n, treatments = len(t), np.array([t, *(np.full(len(t), value) for value in contrast)])
+    blur = _BLUR * t.std() * n**-0.2 * rng.standard_normal(n) * (len(np.unique(t)) > _FEW_VALUES)
+    queries = np.vstack([treatments + blur, treatments - blur, treatments[1:]])
+    means = np.empty_like(queries)
+    for held in folds(n, _FOLDS, rng):
+        model = seeded_clone(estimator, rng).fit(np.column_stack([t, Z])[~held], y[~held])
+        for row, values in enumerate(queries):
+            means[row, held] = model.predict(np.column_stack([values[held], Z[held]]))
+    return (means[:3] + means[3:6]) / 2, float(np.mean(means[7] - means[6]))
 
 
 def _contrast_weights(t: np.ndarray, Z: np.ndarray, contrast: Any, rng: Generator) -> np.ndarray:

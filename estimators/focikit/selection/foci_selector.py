@@ -3,9 +3,9 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import clone
 
 from focikit._checks import Seed, draw_seed
+from focikit._estimators import seeded_clone
 from focikit._inputs import as_variables, numeric_columns
 from focikit.dependence.codec import joint_search
 from focikit.selection.base import Selector, append_columns
@@ -74,14 +74,3 @@ def estimate_confounders(confounder: Any, X: Any, given: Any, seed: Seed) -> tup
     fitted = seeded_clone(confounder, seed)
     estimate = np.asarray(fitted.fit_transform(numeric_columns(X)))
     return fitted, append_columns(given, estimate, "Z")
-
-
-def seeded_clone(estimator: Any, seed: Seed) -> Any:
-    """Return a clone in which every ``random_state`` that is None comes from ``seed``."""
-    copy, value = clone(estimator), draw_seed(seed)
-    unseeded = [
-        name
-        for name, setting in copy.get_params().items()
-        if name.rpartition("__")[2] == "random_state" and setting is None
-    ]
-    return copy.set_params(**dict.fromkeys(unseeded, value))

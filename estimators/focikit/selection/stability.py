@@ -8,8 +8,9 @@ from sklearn.base import clone
 from sklearn.utils.parallel import Parallel, delayed
 
 from focikit._checks import Seed, check_integer, check_number, draw_seed
+from focikit._estimators import seeded_clone
 from focikit.selection.base import Selector, fit_support, take_rows
-from focikit.selection.foci_selector import FOCISelector, estimate_confounders, seeded_clone
+from focikit.selection.foci_selector import FOCISelector, estimate_confounders
 
 AVERAGED = ("joint_codec_", "conditional_codec_")
 
