@@ -9,7 +9,8 @@ from sklearn.linear_model import lasso_path
 from sklearn.utils.estimator_checks import check_estimator
 
 from focikit import PenalizedSelector
-from focikit.selection.penalized import standardize
+from focikit.regression.paths import penalized_path
+from focikit.regression.scales import standardize
 
 REFERENCE = Path(__file__).parents[1] / "reference"
 
@@ -24,9 +25,22 @@ def test_paths_match_ncvreg(data):
     X, y = data
     expected = json.loads((REFERENCE / "scad.json").read_text())
     for fit in expected["fits"]:
-        selector = PenalizedSelector(fit["penalty"].lower())
-        path = list(selector.path(standardize(X), y - y.mean(), expected["lambda"], tol=1e-12))
+        gamma = 3.7 if fit["penalty"] == "SCAD" else np.inf
+        S, centered = standardize(X.T).T, y - y.mean()
+        path, errors = zip(
+            *penalized_path(S, centered, expected["lambda"], gamma, 1e-12), strict=True
+        )
         assert_allclose(path / X.std(axis=0), np.array(fit["coef"])[:, 1:], atol=1e-8)
+        assert_allclose(errors, np.square(centered - np.array(path) @ S.T).mean(axis=1))
+
+
+def test_wide_path_matches_scikit_learn():
+    rng = np.random.default_rng(0)
+    S = standardize(rng.normal(size=(150, 40)) + rng.normal(size=40)).T
+    y = S[:, :3].sum(axis=1) + rng.normal(size=40)
+    alphas, expected, _ = lasso_path(S, y, eps=0.05, tol=1e-14, max_iter=100_000)
+    path = [weights for weights, _ in penalized_path(S, y, alphas, np.inf, 1e-12)]
+    assert_allclose(path, expected.T, atol=1e-7)
 
 
 def test_the_least_bicc_is_chosen(data):
