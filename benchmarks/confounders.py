@@ -7,7 +7,6 @@ smallest canonical correlation between the two estimates of three components.
 """
 
 import argparse
-import timeit
 
 import numpy as np
 from sklearn.decomposition import PCA, FactorAnalysis, KernelPCA
@@ -19,6 +18,7 @@ from threadpoolctl import threadpool_limits
 from focibench.scenarios.thesis import dense_linear
 from focikit import FactorConfounder, KernelPCAConfounder, PCAConfounder
 from focikit.confounders.recovery import canonical_correlations
+from timing import best_of
 
 SHAPES = [(250, 20), (10_000, 100), (200_000, 20), (71, 4088), (2000, 1000)]
 
@@ -35,9 +35,9 @@ def pairs(n):
 
 
 def measure(estimator, X):
-    """Return the estimate and the best of three timings after a warm-up."""
-    Z = estimator.fit_transform(X)
-    return Z, min(timeit.repeat(lambda: estimator.fit_transform(X), number=1, repeat=3))
+    """Return the estimate and its best time after a warm-up."""
+    estimator.fit_transform(X)
+    return best_of(lambda: estimator.fit_transform(X))
 
 
 def main():

@@ -7,9 +7,11 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 
 from focibench.cell import Cell, Settings, arguments, build, derive_seed, digest, locate
-from focibench.confounding import Estimate, Oracle, build_confounder, checksum_of, estimate_from
+from focibench.confounding import Oracle, build_confounder
+from focibench.estimate import Estimate, checksum_of, estimate_from
 from focibench.scenarios.dataset import Dataset
 from focikit._inputs import numeric_columns
 
@@ -109,12 +111,15 @@ class Trial:
             return Estimate(estimator.reveal(self.data)[slice(None) if rows is None else rows])
         X = numeric_columns(self.data.X)
         X = X.copy() if rows is None else X[rows]
-        if not hasattr(estimator, "with_components"):
+        if (
+            not hasattr(estimator, "with_components")
+            or "dim" not in self.cell.settings["confounder"]
+        ):
             return estimate_from(estimator.fit(X), X)
         # One decomposition serves every dimension.
         settings = self.cell.settings["confounder"] | {"dim": None}
         key = digest(settings, None if rows is None else checksum_of(rows))
-        fitted = self._share(key, lambda: estimator.fit(X))
+        fitted = self._share(key, lambda: clone(estimator).set_params(n_components="auto").fit(X))
         return estimate_from(fitted.with_components(estimator.n_components), X)
 
     def _share(self, key: str, compute: Callable[[], Any]) -> Any:

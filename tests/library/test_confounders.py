@@ -114,23 +114,25 @@ def test_bad_input_is_named(make):
 @pytest.mark.parametrize(("n", "p"), [(300, 20), (30, 60), (300, 400)])
 def test_with_components_equals_a_fresh_fit(estimator, n, p):
     X = linear_data(n, p)
-    for first in (0, 2, 20, "auto"):
-        fitted = clone(estimator).set_params(n_components=first).fit(X)
-        before = fitted.transform(X)
-        for k in (0, 1, 7, 20, "auto"):
-            fresh = clone(estimator).set_params(n_components=k).fit(X)
-            assert_array_equal(fitted.with_components(k).transform(X), fresh.transform(X))
-        assert_array_equal(fitted.transform(X), before)
+    fitted = clone(estimator).set_params(n_components="auto").fit(X)
+    before = fitted.transform(X)
+    for k in (0, 1, 7, 20, "auto"):
+        fresh = clone(estimator).set_params(n_components=k).fit(X)
+        assert_allclose(fitted.with_components(k).transform(X), fresh.transform(X), atol=1e-8)
+    assert_array_equal(fitted.transform(X), before)
+    with pytest.raises(ValueError, match="holds all components"):
+        fitted.with_components(1).with_components(2)
     with pytest.raises(ValueError, match="n_components"):
         fitted.with_components(p + 1)
 
 
 @pytest.mark.parametrize("standardize", [True, False])
-@pytest.mark.parametrize(("n", "p"), [(300, 20), (30, 200), (300, 400)])
-def test_pca_matches_the_singular_value_decomposition(n, p, standardize):
+@pytest.mark.parametrize(("n", "p"), [(300, 20), (30, 200), (300, 400), (500, 450), (450, 500)])
+@pytest.mark.parametrize("k", [2, 5])  # within the factors, and on into the noise
+def test_pca_matches_the_singular_value_decomposition(n, p, k, standardize):
     X = linear_data(n, p)
-    expected = PCA(5, svd_solver="full").fit_transform(scale(X) if standardize else X)
-    ours = PCAConfounder(5, standardize=standardize).fit_transform(X)
+    expected = PCA(k, svd_solver="full").fit_transform(scale(X) if standardize else X)
+    ours = PCAConfounder(k, standardize=standardize).fit_transform(X)
     assert_equal_up_to_signs(ours, expected / expected[:, 0].std(), atol=1e-9)
 
 

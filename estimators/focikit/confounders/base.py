@@ -8,8 +8,8 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from focikit._checks import check_choice
+from focikit._columns import describe, reciprocal, rescale
 from focikit._inputs import as_matrix, check_finite
-from focikit.confounders.columns import describe, reciprocal, rescale
 
 SCALINGS = ("relative", "unit")
 REFITS = ("subsample", "dataset")
@@ -89,15 +89,15 @@ class Confounder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
     def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
         """Return ``fit(X).transform(X)``, reading X only once."""
         S = self._start(X)
-        self._fit(S)
-        return self._estimate(S)
+        return self._estimate(S, self._fit(S))
 
     def transform(self, X: Any) -> np.ndarray:
         """Estimate the confounders of any rows, centred and scaled by the training statistics."""
         check_is_fitted(self, "n_components_")
         return self._estimate(rescale(self._read(X, reset=False), self.mean_, self._factor))
 
-    def _fit(self, S: np.ndarray) -> None:
+    def _fit(self, S: np.ndarray) -> np.ndarray | None:
+        """Fit, and return the encoded rows if they come for free."""
         raise NotImplementedError
 
     def _encode(self, S: np.ndarray) -> np.ndarray:
@@ -107,14 +107,16 @@ class Confounder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         X = validate_data(
             self, X, reset=reset, dtype=np.float64, order="C", ensure_all_finite=False
         )
-        check_finite(X, "X", getattr(self, "feature_names_in_", None))
+        if reset:
+            self._columns = describe(X)
+        if not (reset and np.isfinite(self._columns.mean).all()):
+            check_finite(X, "X", getattr(self, "feature_names_in_", None))
         return X
 
     def _start(self, X: Any) -> np.ndarray:
         """Check X and the settings, and return X centred and scaled to variances of at most 1."""
         X = self._read(X, reset=True)
         self.validate(*X.shape)
-        self._columns = describe(X)
         self.mean_ = self._columns.mean
         self._factor = _factors(self._columns.deviation, self._column_scaling())
         return rescale(X, self.mean_, self._factor)
@@ -128,17 +130,18 @@ class Confounder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         self._latent_mean = mean
         self._latent_factor = _factors(deviation, self.scaling)
 
-    def _estimate(self, S: np.ndarray) -> np.ndarray:
+    def _estimate(self, S: np.ndarray, encoded: np.ndarray | None = None) -> np.ndarray:
         if self.n_components_ == 0:
             return np.empty((len(S), 0))
-        return rescale(self._encode(S), self._latent_mean, self._latent_factor)
+        encoded = self._encode(S) if encoded is None else encoded
+        return rescale(encoded, self._latent_mean, self._latent_factor)
 
 
 class NestedConfounder(Confounder):
-    """A confounder whose one decomposition holds the estimate of every dimension.
+    """A confounder whose fit with "auto" holds the estimate of every dimension.
 
-    ``_fit`` sets ``_axes`` (one row per component), their ``_variances`` and ``_n_auto``, and
-    then calls ``_truncate``.
+    ``_fit`` sets ``_axes`` (one row per component) and their ``_variances``, as far as ``_depth``.
+    For "auto" it also sets ``_n_auto``. It then calls ``_truncate``.
     """
 
     _axes: np.ndarray
@@ -146,17 +149,23 @@ class NestedConfounder(Confounder):
     _n_auto: int
 
     def with_components(self, n_components: int | str) -> Self:
-        """Return a fitted copy that equals a fresh fit with ``n_components``, bit for bit."""
+        """Of a fit with "auto", return a copy that is fitted with ``n_components``."""
         check_is_fitted(self, "n_components_")
+        if self.n_components != "auto":
+            raise ValueError('only a fit with n_components="auto" holds all components')
         other = copy(self)
         other.n_components = n_components
         other.validate(2, self.n_features_in_)
         other._truncate()
         return other
 
+    @property
+    def _depth(self) -> int | None:
+        return None if self.n_components == "auto" else int(self.n_components)
+
     def _truncate(self) -> None:
         """Keep the leading axes. Components beyond the data's rank are zeros."""
-        k = self._n_auto if self.n_components == "auto" else int(self.n_components)
+        k = self._n_auto if self._depth is None else self._depth
         missing = max(0, k - len(self._axes))
         self.components_ = np.pad(self._axes[:k], ((0, missing), (0, 0)))
         self.explained_variance_ = np.pad(self._variances[:k], (0, missing))

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from focikit._columns import Columns, describe
 from focikit._inputs import as_matrix
-from focikit.confounders.columns import describe
-from focikit.confounders.spectrum import count_above, gram
+from focikit.confounders.spectrum import Spectrum, count_above
 
 TRACY_WIDOM_99 = 2.02
 CLIPPED_SHARE = 0.025
@@ -31,7 +31,19 @@ def count_factors(X: Any) -> int:
         tails = X[:, heavy]
         X[:, heavy] = tails.clip(*np.quantile(tails, [CLIPPED_SHARE, 1 - CLIPPED_SHARE], axis=0))
         columns = describe(X)
-    return count_above(gram(columns.standardize(X)), noise_edge(len(X), columns.deviation))
+    return count_above(
+        Spectrum(columns.standardize(X)).gram(), noise_edge(len(X), columns.deviation)
+    )
+
+
+def count_among(variances: np.ndarray, S: np.ndarray, columns: Columns) -> int:
+    """Return ``count_factors(S)``, at most len(variances), for a standardised S.
+
+    Its leading ``variances`` save the work, unless ``columns`` shows outliers.
+    """
+    if has_outliers(columns.reach, columns.deviation, len(S)).any():
+        return min(count_factors(S), len(variances))
+    return int(np.sum(variances > noise_edge(len(S), columns.deviation)))
 
 
 def has_outliers(reach: np.ndarray, deviation: np.ndarray, n: int) -> np.ndarray:

@@ -1,16 +1,13 @@
 """Factor analysis: linear confounders under noise of unequal variance."""
 
-from collections.abc import Callable
-
 import numpy as np
 from scipy.optimize import minimize
 
 from focikit.confounders.base import Confounder
-from focikit.confounders.dimension import count_factors
-from focikit.confounders.spectrum import fix_signs, gram, leading_eigenpairs, principal_axes
+from focikit.confounders.dimension import count_among, count_factors
+from focikit.confounders.spectrum import Spectrum
 
 MIN_UNIQUENESS = 0.005
-Whitened = Callable[[np.ndarray, int], tuple[np.ndarray, np.ndarray]]
 
 
 class FactorConfounder(Confounder):
@@ -34,47 +31,48 @@ class FactorConfounder(Confounder):
         return "unit"
 
     def _fit(self, S: np.ndarray) -> None:
-        p, n_factors = S.shape[1], count_factors(S)
-        k = n_factors if self.n_components == "auto" else int(self.n_components)
-        varying = self._columns.deviation > 0
+        p, spectrum = S.shape[1], Spectrum(S)
+        k = count_factors(S) if self.n_components == "auto" else int(self.n_components)
         self.uniqueness_, self.components_ = np.ones(p), np.zeros((k, p))
-        variances = np.zeros(k)
-        if varying.any() and k > 0:
-            whitened = _whitened_axes(S)
-            self.uniqueness_ = _fit_uniqueness(whitened, varying, min(k, n_factors))
-            values, axes = whitened(self.uniqueness_, k)
-            variances[: len(values)] = values
-            self.components_[: len(values)] = fix_signs(axes) / np.sqrt(self.uniqueness_)
+        variances, (values, axes) = np.zeros(k), spectrum.axes(k)
+        if count := count_among(values, S, self._columns):
+            varying = self._columns.deviation > 0
+            self.uniqueness_ = _fit_uniqueness(spectrum, varying, values[:count], axes[:count])
+            values, axes = spectrum.axes(k, self.uniqueness_**-0.5)
+        variances[: len(values)] = values
+        self.components_[: len(values)] = axes / np.sqrt(self.uniqueness_)
         self._set_scale(np.zeros(k), np.sqrt(variances))
 
     def _encode(self, S: np.ndarray) -> np.ndarray:
         return S @ self.components_.T
 
 
-def _whitened_axes(S: np.ndarray) -> Whitened:
-    """Return a function from ψ and k to the leading variances and axes of S / √ψ."""
-    if len(S) < S.shape[1]:
-        return lambda psi, k: principal_axes(S * psi**-0.5, k)
-    correlation = gram(S)
-    return lambda psi, k: leading_eigenpairs(correlation * np.outer(psi**-0.5, psi**-0.5), k)
+def _fit_uniqueness(
+    spectrum: Spectrum, varying: np.ndarray, values: np.ndarray, axes: np.ndarray
+) -> np.ndarray:
+    """Maximise the likelihood over t = log(ψ - floor), from the leading principal components.
 
-
-def _fit_uniqueness(whitened: Whitened, varying: np.ndarray, k: int) -> np.ndarray:
-    """Maximise the likelihood over t = log(ψ - floor), with the loadings profiled out."""
-    ones = np.ones(len(varying))
-    if k == 0:
-        return ones
+    The loadings are profiled out. With many columns the curvature in t is nearly known, so
+    fixed-point steps converge at once. L-BFGS takes over where they do not.
+    """
+    k = len(values)
 
     def deviance(t: np.ndarray) -> tuple[float, np.ndarray]:
         t = t.clip(max=50)  # A line search may step far out.
         psi = MIN_UNIQUENESS + np.exp(t)
-        values, axes = whitened(psi, k)
+        values, axes = spectrum.axes(k, psi**-0.5)
         excess = np.maximum(values - 1, 0)
         value = np.sum(np.log(psi) + 1 / psi) + np.sum(np.log1p(excess) - excess)
         return value, (1 - 1 / psi + excess @ axes**2) * (1 - MIN_UNIQUENESS / psi) * varying
 
-    values, axes = whitened(ones, k)
-    start = np.log((1 - np.maximum(values - 1, 0) @ axes**2).clip(min=MIN_UNIQUENESS))
-    options = {"ftol": 1e-13, "gtol": 1e-4}
-    best = minimize(deviance, start, jac=True, method="L-BFGS-B", options=options)
-    return np.where(varying, MIN_UNIQUENESS + np.exp(best.x), 1)
+    t = np.log((1 - np.maximum(values - 1, 0) @ axes**2).clip(min=MIN_UNIQUENESS))
+    previous, enough = np.inf, 0.03 / np.sqrt(len(spectrum.S))  # 2% of log ψ's standard error
+    while (size := np.abs(gradient := deviance(t)[1]).max()) < previous / 3:
+        t = t + np.log1p(-gradient.clip(max=0.9))
+        if size < enough and np.isfinite(previous):
+            break
+        previous = size
+    else:
+        options = {"ftol": 1e-13, "gtol": 1e-4}
+        t = minimize(deviance, t, jac=True, method="L-BFGS-B", options=options).x
+    return np.where(varying, MIN_UNIQUENESS + np.exp(t), 1)

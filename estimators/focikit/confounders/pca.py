@@ -3,14 +3,15 @@
 import numpy as np
 
 from focikit.confounders.base import NestedConfounder
-from focikit.confounders.dimension import count_factors, has_outliers, noise_edge
-from focikit.confounders.spectrum import principal_axes
+from focikit.confounders.dimension import count_among, count_factors
+from focikit.confounders.spectrum import Spectrum
 
 
 class PCAConfounder(NestedConfounder):
     """The leading principal components of X (Geng 2021, chapter 4).
 
-    They span Z when X = ZB + ε and Z loads on many columns. A fit costs O(n·p·min(n, p)).
+    They span Z when X = ZB + ε and Z loads on many columns. A fit costs at most O(n·p·min(n, p)).
+
     The parameters are those of ``Confounder``; "auto" is ``count_factors(X)``.
 
     Attributes:
@@ -19,12 +20,10 @@ class PCAConfounder(NestedConfounder):
     """
 
     def _fit(self, S: np.ndarray) -> None:
-        self._variances, self._axes = principal_axes(S)
-        _, deviation, reach = self._columns
-        if self.standardize and not has_outliers(reach, deviation, len(S)).any():
-            # These variances are already the spectrum that count_factors would compute.
-            self._n_auto = int(np.sum(self._variances > noise_edge(len(S), deviation)))
-        else:
+        self._variances, self._axes = Spectrum(S).axes(self._depth)
+        if self._depth is None and self.standardize:
+            self._n_auto = count_among(self._variances, S, self._columns)
+        elif self._depth is None:
             self._n_auto = count_factors(S)
         self._truncate()
 

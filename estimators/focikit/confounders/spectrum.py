@@ -1,34 +1,77 @@
-"""Principal axes from the smaller of the two Gram matrices."""
+"""Eigenvalues and principal axes, each by the cheapest exact route for its size."""
+
+from collections.abc import Callable
 
 import numpy as np
 from scipy.linalg import eigh
 from scipy.linalg.lapack import dsytrf
-from scipy.sparse.linalg import eigsh
+from scipy.sparse.linalg import ArpackError, LinearOperator, eigsh
+
+Eigenpairs = tuple[np.ndarray, np.ndarray]
+_FLOOR = 1e-13
 
 
-def gram(S: np.ndarray) -> np.ndarray:
-    """Return SᵀS / n or SSᵀ / n, whichever is smaller. Their nonzero eigenvalues are the same."""
-    n, p = S.shape
-    return (S.T @ S if n >= p else S @ S.T) / n
+class Spectrum:
+    """The principal axes of a centred S, shape (n, p), whose columns may be weighted."""
+
+    def __init__(self, S: np.ndarray) -> None:
+        self.S, self._covariance = S, np.empty(0)
+
+    def gram(self, weights: np.ndarray | None = None) -> np.ndarray:
+        """Return SᵀS / n or SSᵀ / n, whichever is smaller. They share their nonzero eigenvalues."""
+        n, p = self.S.shape
+        if n < p:
+            weighted = self.S if weights is None else self.S * weights
+            return weighted @ weighted.T / n
+        if not self._covariance.size:
+            self._covariance = self.S.T @ self.S / n
+        return (
+            self._covariance if weights is None else self._covariance * weights * weights[:, None]
+        )
+
+    def axes(self, k: int | None = None, weights: np.ndarray | None = None) -> Eigenpairs:
+        """Return the variances, shape (rank,), and unit axes, shape (rank, p).
+
+        With ``k``, only up to that many are computed, and for a large S without its Gram matrix.
+        """
+        S, (n, p) = self.S, self.S.shape
+        w, found = np.ones(p) if weights is None else weights, None
+        if k and min(n, p) > max(400, 50 * k) and not self._covariance.size:
+            tall, wide = (lambda v: S @ (w * v) @ S * w / n), (lambda v: S @ (v @ S * w * w) / n)
+            found = _lanczos(wide if n < p else tall, min(n, p), k)
+        variances, axes = _descending(*found) if found else eigenpairs(self.gram(weights), k)
+        if n < p:
+            axes = (axes / np.sqrt(n * variances)[:, None]) @ S * w
+        return variances, fix_signs(axes)
 
 
-def positive_eigenpairs(matrix: np.ndarray, floor: float = 1e-13) -> tuple[np.ndarray, np.ndarray]:
-    """Return eigenvalues above ``floor`` times the largest, descending, with vectors as rows."""
-    return _descending(*np.linalg.eigh(matrix), floor)
+def eigenpairs(matrix: np.ndarray, k: int | None = None, floor: float = _FLOOR) -> Eigenpairs:
+    """Return eigenvalues above ``floor`` times the largest, descending, with vectors as rows.
 
-
-def leading_eigenpairs(matrix: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return the first k of ``positive_eigenpairs``, without the cost of the others."""
+    With ``k``, only up to that many are computed.
+    """
     size = len(matrix)
-    if size > max(200, 20 * k) and matrix.diagonal().any():
-        start = np.random.default_rng(0).standard_normal(size)
-        return _descending(*eigsh(matrix, k, which="LA", v0=start, tol=1e-12))
-    return _descending(*eigh(matrix, subset_by_index=(max(0, size - k), size - 1)))
+    if k is None:
+        return _descending(*np.linalg.eigh(matrix), floor)
+    if k == 0:
+        return np.empty(0), np.empty((0, size))
+    found = _lanczos(matrix.dot, size, k) if size > max(200, 20 * k) else None
+    last = max(0, size - k), size - 1
+    values, vectors = found or eigh(matrix, subset_by_index=last, check_finite=False)
+    return _descending(values, vectors, floor)
 
 
-def _descending(
-    values: np.ndarray, vectors: np.ndarray, floor: float = 1e-13
-) -> tuple[np.ndarray, np.ndarray]:
+def _lanczos(multiply: Callable[[np.ndarray], np.ndarray], size: int, k: int) -> Eigenpairs | None:
+    """Return k eigenpairs, or None if they do not stand out enough to be found in a few steps."""
+    operator = LinearOperator((size, size), multiply, dtype=np.float64)
+    start = np.random.default_rng(0).standard_normal(size)
+    try:
+        return eigsh(operator, k, which="LA", v0=start, ncv=2 * k + 5, maxiter=4, tol=1e-11)
+    except ArpackError:
+        return None
+
+
+def _descending(values: np.ndarray, vectors: np.ndarray, floor: float = _FLOOR) -> Eigenpairs:
     order = np.argsort(values, kind="stable")[::-1]
     kept = order[values[order] > floor * values.max(initial=0)]
     return values[kept], vectors.T[kept]
@@ -43,18 +86,6 @@ def count_above(matrix: np.ndarray, level: float) -> int:
     size = len(matrix)
     factors, pivots, _ = dsytrf(matrix - level * np.eye(size), lower=True, lwork=64 * size)
     return int(np.sum(factors.diagonal()[pivots > 0] > 0) + np.sum(pivots < 0) // 2)
-
-
-def principal_axes(S: np.ndarray, k: int | None = None) -> tuple[np.ndarray, np.ndarray]:
-    """Return the variances, shape (rank,), and unit axes, shape (rank, p), of a centred S.
-
-    With ``k``, only up to that many are computed.
-    """
-    n, p = S.shape
-    variances, axes = positive_eigenpairs(gram(S)) if k is None else leading_eigenpairs(gram(S), k)
-    if n < p:
-        axes = (axes / np.sqrt(n * variances)[:, None]) @ S
-    return variances, fix_signs(axes)
 
 
 def fix_signs(axes: np.ndarray) -> np.ndarray:

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from focikit._checks import Seed, check_choice, check_integer, check_number, draw_seed
+from focikit._columns import describe
 from focikit.confounders.base import Confounder
-from focikit.confounders.columns import describe
 from focikit.confounders.dimension import count_factors
 from focikit.confounders.vae.plan import ARCHITECTURES, Architecture, Fit, Job, Plan, mirrored
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from focikit.confounders.columns import Columns
+from focikit._columns import Columns
 
 # A number is a linear layer of that width, "norm" is batch normalisation, and the rest are
 # activations. The layers that put out the posterior and the reconstruction are implied.

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from focikit.confounders.spectrum import principal_axes
+from focikit.confounders.spectrum import Spectrum
 from focikit.confounders.vae.plan import Architecture, Job, Layers
 
 # Without a floor, copying one discrete or repeated column into z would earn unbounded likelihood.
@@ -63,7 +63,7 @@ def _start_linear(encoder: Weights, decoder: Weights, S: np.ndarray, n_factors: 
 
 def _linear_model(S: np.ndarray, rank: int) -> LinearModel:
     """Return the maximum-likelihood fit of Tipping and Bishop (1999)."""
-    variances, axes = principal_axes(S, max(rank, 1))
+    variances, axes = Spectrum(S).axes(max(rank, 1))
     left_over = np.vdot(S, S) / len(S) - variances[:rank].sum()
     noise = max(left_over / (S.shape[1] - rank), MIN_NOISE_VARIANCE)
     # Clipping outliers can leave count_factors with more factors than S has axes.

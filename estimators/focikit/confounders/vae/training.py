@@ -11,7 +11,7 @@ from threading import Lock
 import numpy as np
 import torch
 
-from focikit.confounders.columns import describe
+from focikit._columns import describe
 from focikit.confounders.vae.network import Network
 from focikit.confounders.vae.plan import Fit, Job, Plan
 

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.stats import chi2
 
 from focikit.confounders.dimension import noise_edge
-from focikit.confounders.spectrum import count_above, gram, leading_eigenpairs, principal_axes
-from focikit.selection.calibrated.columns import mean_square, standardize
+from focikit.confounders.spectrum import Spectrum, count_above
+from focikit.regression.scales import mean_square, standardize
 from focikit.selection.calibrated.regression import NEGLIGIBLE, z_scores
 
 MAX_FACTORS = 40
@@ -66,10 +66,11 @@ def _analyse(X: np.ndarray, used: np.ndarray) -> tuple[Factors, np.ndarray]:
     limit = min(max((c - 1) // 3, 2 * c // 3 - 10), n // 10, MAX_FACTORS)
     if limit < 1:
         return Factors(np.empty((0, n)), np.empty(0), np.zeros(len(X))), leverage
-    psi, correlation = np.ones(c), S @ S.T / n if c <= n else None
+    psi, spectrum = np.ones(c), Spectrum(S.T)
     for _ in range(30):
         weights = psi**-0.5
-        values, axes, count = _spikes(S, correlation, weights, limit)
+        count = count_above(spectrum.gram(weights), noise_edge(n, weights))
+        values, axes = spectrum.axes(min(count, limit), weights)
         updated = _noise_variances(psi, values, axes, n)
         if not count or np.abs(np.log(updated / psi)).max() < 0.005:
             break
@@ -79,24 +80,6 @@ def _analyse(X: np.ndarray, used: np.ndarray) -> tuple[Factors, np.ndarray]:
     leverage[used] = psi * ((2 - 1 / values) @ axes**2)
     spread = np.sort(axes**2, axis=1)[:, -3:].sum(axis=1) < (0.9 if count <= limit else 0.6)
     return Factors(scores[spread], values[spread] - 1, share, count <= limit), leverage
-
-
-def _spikes(
-    X: np.ndarray, correlation: np.ndarray | None, weights: np.ndarray, limit: int
-) -> tuple[np.ndarray, np.ndarray, int]:
-    """Return up to ``limit`` variances and axes above the noise edge, and how many there are."""
-    c, n = X.shape
-    if correlation is None:
-        weighted = X.T * weights
-        matrix = gram(weighted)
-    else:
-        matrix = correlation * np.outer(weights, weights)
-    count = count_above(matrix, noise_edge(n, weights))
-    if (k := min(count, limit)) == 0:
-        return np.empty(0), np.empty((0, c)), 0
-    if correlation is None:
-        return *principal_axes(weighted, k), count
-    return *leading_eigenpairs(matrix, k), count
 
 
 def _noise_variances(psi: np.ndarray, values: np.ndarray, axes: np.ndarray, n: int) -> np.ndarray:

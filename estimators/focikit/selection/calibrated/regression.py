@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from focikit.confounders.spectrum import positive_eigenpairs
-from focikit.selection.calibrated.columns import mean_square
+from focikit.confounders.spectrum import eigenpairs
+from focikit.regression.scales import mean_square
 
 NEGLIGIBLE = 1e-10
 
@@ -14,7 +14,7 @@ class Projection:
     def __init__(self, controls: np.ndarray, gram: np.ndarray | None = None) -> None:
         self.controls = controls
         self.gram = controls @ controls.T if gram is None else gram
-        values, vectors = positive_eigenpairs(self.gram, NEGLIGIBLE)
+        values, vectors = eigenpairs(self.gram, floor=NEGLIGIBLE)
         self._inverse = vectors.T / values @ vectors
         self.dof = controls.shape[1] - len(values)
 
