@@ -1,16 +1,16 @@
 """The answer for a user's table: which columns drive the target, and how well they predict it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from concurrent.futures import as_completed
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from focibench.forest import forest_errors
+from focibench.choice import Choice, Method, choose
+from focibench.forest import Split, forest_errors, splits
 from focibench.tables.prepare import Table
 from focibench.terminal import progress_bar
-from focikit import CalibratedSelector, FOCISelector, PCAConfounder, StabilitySelector
 from focikit._inputs import as_response, as_variables
 from focikit.selection.base import append_columns, take_rows
 
@@ -18,29 +18,6 @@ from focikit.selection.base import append_columns, take_rows
 FOREST_ROWS = 10_000
 FOLDS = 5
 TREES = 50
-
-Split = tuple[np.ndarray, np.ndarray]
-
-
-@dataclass(frozen=True)
-class Method:
-    """How to select. ``confounders`` is a number of principal components, or "auto"."""
-
-    name: str
-    fdr: float
-    confounders: int | str
-    seed: int
-
-
-@dataclass(frozen=True)
-class Choice:
-    """A selection, with a score per column, and marks on columns that may be only proxies."""
-
-    support: np.ndarray
-    scores: np.ndarray
-    proxies: np.ndarray
-    n_confounders: int
-    n_rows: int
 
 
 @dataclass(frozen=True)
@@ -58,56 +35,29 @@ def analyse(table: Table, method: Method, submit: Callable[..., Any]) -> Answer:
     Args:
         submit: Starts ``function(table, *arguments)`` somewhere, and returns its future.
     """
-    splits = list(_splits(len(table.y), method.seed))
-    with progress_bar("fits", 1 + 2 * len(splits)) as advance:
-        whole = submit(choose, method, None)
-        own = [submit(_select_in_fold, method, split) for split in splits]
-        others = [submit(_reference_errors, method, split) for split in splits]
-        for future in as_completed([whole, *own, *others]):
-            future.result()
-            advance(1)
-    supports, errors = zip(*(future.result() for future in own), strict=True)
-    references = [future.result() for future in others]
-    return Answer(whole.result(), np.array(supports), np.column_stack([errors, references]))
+    n, p = table.X.shape
+    folds = splits(np.random.default_rng(method.seed).permutation(n), FOLDS)
+    folds = folds[: FOLDS if n < FOREST_ROWS / 2 else 1]
+    usable = [k for k, (train, _) in enumerate(folds) if table.y.iloc[train].nunique() > 1]
+    n_fits = (1 + len(usable)) * method.n_fits + 3 * len(folds)
+    with progress_bar("fits", n_fits) as advance:
 
+        def spread(function: Callable[..., Any], arguments: Iterable[Any]) -> list[Any]:
+            futures = [submit(function, *each) for each in arguments]
+            for future in as_completed(futures):
+                future.result()
+                advance(1)
+            return [future.result() for future in futures]
 
-def choose(table: Table, method: Method, rows: np.ndarray | None) -> Choice:
-    """Run the selector on some rows, or on all."""
-    X, y, given = take_rows(rows, table.X, table.y, table.given)
-    dimension: Any = method.confounders
-    if dimension == "auto":
-        # Its count asks that a factor spread over many columns. In a narrow table, the leading
-        # components are mostly the candidates themselves, and conditioning on them hides those.
-        fit = CalibratedSelector(method.fdr, random_state=method.seed).fit(X, y, given)
-        dimension = min(fit.n_confounders_, X.select_dtypes("number").shape[1])
-    if method.name == "calibrated":
-        sizes = fit.n_confounders_, fit.n_samples_used_
-        return Choice(fit.support_, fit.adjusted_pvalues_, fit.possible_proxy_, *sizes)
-    confounder = PCAConfounder(dimension) if dimension else None
-    fit = FOCISelector(confounder, random_state=method.seed)
-    if method.name == "stability":
-        fit = StabilitySelector(fit, random_state=method.seed)
-    fit.fit(X, y, given)
-    scores = fit.frequencies_ if method.name == "stability" else fit.conditional_codec_
-    return Choice(fit.support_, scores, np.zeros_like(fit.support_), dimension, len(y))
-
-
-def _splits(n: int, seed: int) -> Iterator[Split]:
-    folds = np.array_split(np.random.default_rng(seed).permutation(n), FOLDS)
-    for k in range(FOLDS if n < FOREST_ROWS / 2 else 1):
-        yield np.concatenate(folds[:k] + folds[k + 1 :]), folds[k]
-
-
-def _select_in_fold(table: Table, method: Method, split: Split) -> tuple[np.ndarray, float]:
-    support = np.zeros(table.X.shape[1], dtype=bool)
-    if table.y.iloc[split[0]].nunique() > 1:
-        support = choose(table, method, split[0]).support
-    return support, _error(table, support, split, method.seed)
-
-
-def _reference_errors(table: Table, method: Method, split: Split) -> list[float]:
-    p = table.X.shape[1]
-    return [_error(table, np.full(p, kept), split, method.seed) for kept in (True, False)]
+        choice, *others = choose(table, method, [None, *(folds[k][0] for k in usable)], spread)
+        supports = np.zeros((len(folds), p), dtype=bool)
+        for k, other in zip(usable, others, strict=True):
+            supports[k] = other.support
+        # The forests on all columns take longest, so they start first.
+        column_sets = np.ones_like(supports), supports, np.zeros_like(supports)
+        forests = [pair for masks in column_sets for pair in zip(masks, folds, strict=True)]
+        errors = spread(_error, ((*forest, method.seed) for forest in forests))
+    return Answer(choice, supports, np.reshape(errors, (3, -1)).T[:, [1, 0, 2]])
 
 
 def _error(table: Table, support: np.ndarray, split: Split, seed: int) -> float:

@@ -1,7 +1,6 @@
 """Turn a cell's ``confounder`` settings into an estimate of Z."""
 
-import zlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -10,17 +9,8 @@ from sklearn.base import BaseEstimator
 from focibench.cell import Settings, build, parameters
 from focibench.scenarios.dataset import Dataset
 from focikit._checks import check_choice, check_integer
+from focikit._columns import reciprocal
 from focikit.confounders.base import REFITS, SCALINGS, scale_latent
-from focikit.confounders.columns import reciprocal
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """Ẑ of shape (n, k), what its fit reported, and a checksum of the X that it came from."""
-
-    Z: np.ndarray
-    diagnostics: dict[str, float] = field(default_factory=dict)
-    checksum: int = 0
 
 
 @dataclass(frozen=True)
@@ -92,14 +82,3 @@ def validate(estimator: Any, n_samples: int, n_features: int) -> None:
         estimator.validate(n_samples, n_features)
     elif hasattr(estimator, "_parameter_constraints"):
         estimator._validate_params()
-
-
-def estimate_from(fitted: Any, X: np.ndarray, checksum: int = 0) -> Estimate:
-    """Return a fitted estimator's Ẑ for the rows of X."""
-    Z = np.asarray(fitted.transform(X), dtype=np.float64)
-    return Estimate(Z, dict(getattr(fitted, "diagnostics_", {})), checksum)
-
-
-def checksum_of(X: np.ndarray) -> int:
-    """Return a checksum of a matrix."""
-    return zlib.crc32(np.ascontiguousarray(X).data)

@@ -7,6 +7,14 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 from focikit._inputs import Response
 
+Split = tuple[np.ndarray, np.ndarray]
+
+
+def splits(rows: np.ndarray, n_folds: int) -> list[Split]:
+    """Cut shuffled rows into folds, and return the training and test rows for each."""
+    folds = np.array_split(rows, n_folds)
+    return [(np.concatenate(folds[:k] + folds[k + 1 :]), fold) for k, fold in enumerate(folds)]
+
 
 def forest_errors(
     X: np.ndarray, y: Response, train: np.ndarray, tests: list[np.ndarray], n_trees: int, seed: int

@@ -3,9 +3,8 @@ from importlib.resources import files
 import numpy as np
 import pytest
 
-from focibench.cli.run import quote_text
 from focibench.errors import Refused
-from focibench.planning.overrides import read_axes
+from focibench.planning.overrides import quote_text, read_axes
 from focibench.trial import Trial
 
 STUDIES = sorted(file.name[:-5] for file in (files("focibench_conf") / "study").iterdir())

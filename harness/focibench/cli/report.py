@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
+from focibench.atomic import write_atomically
 from focibench.results.record import find_sweeps, tabulate
-from focibench.results.store import write_atomically
 from focibench.terminal import notify
 from focibench_dashboards.page import to_files
 from focibench_dashboards.report import render, sections

@@ -6,17 +6,13 @@ from importlib.resources import files
 from pathlib import Path
 
 import hydra
-from hydra.core.override_parser.types import Quote, QuotedString
 from omegaconf import DictConfig, OmegaConf
 
-from focibench.cell import GROUPS, is_path
+from focibench.cell import GROUPS
 from focibench.errors import Refused
-from focibench.planning.overrides import parse
+from focibench.planning.overrides import parse, quote_text
 
 PACKAGED = Path(str(files("focibench_conf")))
-#: Settings whose value is one piece of text, whatever characters it holds.
-TEXT = {"output", "data_dir", "experiment", "tracking_uri", "target", "address"}
-TEXT |= {"tls_ca_file", "tls_cert", "tls_key"}
 #: Hydra's flags that show something instead of running.
 SHOWING = {"-c", "--cfg", "-h", "--help", "--hydra-help", "-i", "--info", "-sc", "--version"}
 
@@ -58,20 +54,6 @@ def use_config_dir(flags: list[str]) -> Path | None:
             raise Refused(f"{file} has the name of a built-in option, which would win: rename it")
     sys.path.insert(0, str(folder.absolute()))
     return folder
-
-
-def quote_text(override: str) -> str:
-    """Quote paths and names for Hydra's grammar. Several existing paths are a sweep."""
-    key, _, value = override.partition("=")
-    name = key.rpartition(".")[2].lstrip("+")
-    is_quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "'\""
-    if not (is_path(name) or name in TEXT) or is_quoted or value == "null":
-        return override
-    parts = value.split(",")
-    if not is_path(name) or not all(part and Path(part).exists() for part in parts):
-        parts = [value]
-    escaped = (part.replace("${", "\\${") for part in parts)
-    return f"{key}={','.join(QuotedString(part, Quote.single).with_quotes() for part in escaped)}"
 
 
 def _is_override(argument: str, arguments: list[str]) -> bool:

@@ -26,8 +26,9 @@ SCORES = {
 def main(parser: argparse.ArgumentParser, arguments: list[str]) -> None:
     """Answer for one table."""
     options = _parse(parser, arguments)
-    from focibench.analysis import Method, analyse
-    from focibench.results.store import write_atomically
+    from focibench.analysis import analyse
+    from focibench.atomic import write_atomically
+    from focibench.choice import Method
     from focibench.tables.prepare import load_table
     from focibench_dashboards import selection
 

@@ -7,11 +7,10 @@ from typing import Any
 
 from dask import delayed
 
-from focibench.cli.run import quote_text
 from focibench.errors import Refused
 from focibench.execution.clusters import Cluster
 from focibench.planning.options import Options, hydra_loader
-from focibench.planning.overrides import read_axes
+from focibench.planning.overrides import quote_text, read_axes
 from focibench.planning.request import read_cluster
 
 

@@ -3,15 +3,20 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Override, QuotedString
+from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.errors import HydraException
 
+from focibench.cell import is_path
 from focibench.errors import Refused, one_line
 
 MAX_CELLS = 50_000
+#: Settings whose value is one piece of text, whatever characters it holds.
+TEXT = {"output", "data_dir", "experiment", "tracking_uri", "target", "address"}
+TEXT |= {"tls_ca_file", "tls_cert", "tls_key"}
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,20 @@ def parse(lines: Iterable[str], config_loader: Any = None) -> list[Override]:
         except HydraException as error:
             raise Refused(f"cannot read {line!r} as key=value: {one_line(error)}") from None
     return parsed
+
+
+def quote_text(override: str) -> str:
+    """Quote paths and names for Hydra's grammar. Several existing paths are a sweep."""
+    key, _, value = override.partition("=")
+    name = key.rpartition(".")[2].lstrip("+")
+    is_quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "'\""
+    if not (is_path(name) or name in TEXT) or is_quoted or value == "null":
+        return override
+    parts = value.split(",")
+    if not is_path(name) or not all(part and Path(part).exists() for part in parts):
+        parts = [value]
+    escaped = (part.replace("${", "\\${") for part in parts)
+    return f"{key}={','.join(QuotedString(part, Quote.single).with_quotes() for part in escaped)}"
 
 
 def read_axes(lines: Iterable[str], config_loader: Any) -> dict[str, Axis]:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from focibench.results.store import write_atomically
+from focibench.atomic import write_atomically
 from focibench.terminal import show_table
 from focibench_dashboards.report import render
 from focibench_dashboards.results import Results

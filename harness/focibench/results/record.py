@@ -9,9 +9,10 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from focibench.atomic import write_atomically
 from focibench.cell import GROUPS, Cell, digest
 from focibench.errors import Refused
-from focibench.results.store import FORMAT, Store, check_format, write_atomically
+from focibench.results.store import FORMAT, Store, check_format
 from focibench.results.tally import Tally
 from focibench_dashboards.results import Results
 

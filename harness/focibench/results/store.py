@@ -1,7 +1,6 @@
 """The record: immutable Parquet parts, written atomically. docs/store.md gives the format."""
 
 import json
-import os
 import time
 import uuid
 from collections.abc import Callable, Collection, Iterator
@@ -12,8 +11,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from focibench.confounding import Estimate
+from focibench.atomic import write_atomically
 from focibench.errors import Refused
+from focibench.estimate import Estimate
 
 FORMAT = 1
 ROWS = pa.schema(
@@ -109,25 +109,6 @@ def check_format(about: dict[str, Any], path: Path) -> None:
     """Refuse a file that a later release wrote."""
     if about["format"] > FORMAT:
         raise Refused(f"{path} has store format {about['format']}: upgrade focibench to read it")
-
-
-def write_atomically(path: Path, content: bytes) -> None:
-    """Write a file so that it is whole or absent, even if the process or the machine dies."""
-    temporary = path.with_name(f".{uuid.uuid4().hex}.tmp")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with temporary.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        temporary.replace(path)
-    except OSError as error:
-        if temporary.exists():
-            temporary.unlink()
-        raise Refused(
-            f"cannot write {path}: {error.strerror}. What is stored is safe, and the same "
-            "command resumes once that is mended."
-        ) from None
 
 
 def _about(schema: pa.Schema) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from focibench.scenarios.thesis import signal_positions
-from focibench.tasks.selection import rotation, stretch
+from focibench.tasks.maps import rotation, stretch
 from focibench.trial import Trial
 from focikit.dependence.codec import codec
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from focibench.confounding import Oracle, validate
-from focibench.forest import forest_errors
+from focibench.forest import Split, forest_errors, splits
 from focibench.trial import Trial
 from focikit._checks import check_integer, check_number
 from focikit._inputs import as_response, as_variables, numeric_columns
@@ -34,7 +34,7 @@ def run(
     test, train = np.split(rows, [max(1, round(test_share * len(rows)))])
     pipeline, changes = _Pipeline(trial, n_trees), {}
     if dims and "dim" in trial.cell.settings["confounder"] and trial.new_confounder() is not None:
-        folds = np.array_split(train, inner_folds)
+        folds = splits(train, inner_folds)
         changes["dim"] = min(dims, key=lambda dim: pipeline.cross_validate(folds, dim))
     return pipeline.run(train, test, **changes)
 
@@ -56,9 +56,8 @@ class _Pipeline:
     trial: Trial
     n_trees: int
 
-    def cross_validate(self, folds: list[np.ndarray], dim: int) -> float:
-        splits = [(np.concatenate(folds[:k] + folds[k + 1 :]), f) for k, f in enumerate(folds)]
-        return sum(self.run(train, test, dim=dim)["test_mspe"] for train, test in splits)
+    def cross_validate(self, folds: list[Split], dim: int) -> float:
+        return sum(self.run(train, test, dim=dim)["test_mspe"] for train, test in folds)
 
     def run(self, train: np.ndarray, test: np.ndarray, **changes: Any) -> dict[str, Any]:
         data = self.trial.data

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from focibench.confounding import Estimate
+from focibench.estimate import Estimate
 from focibench.tasks.curves import curve, density
 from focibench.trial import Trial
 from focikit.confounders.base import scale_latent

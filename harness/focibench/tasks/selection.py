@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from focibench.confounding import Estimate
+from focibench.estimate import Estimate
+from focibench.tasks.maps import stretch
 from focibench.tasks.recovery import describe_fit
 from focibench.trial import Trial
 from focikit._checks import check_choice
@@ -66,17 +67,6 @@ def check(trial: Trial, **settings: Any) -> None:
     """Raise ValueError for impossible settings."""
     for name, value in settings.items():
         check_choice(name, value, (True, False))
-
-
-def stretch(rng: np.random.Generator, k: int) -> np.ndarray:
-    """Return UΛUᵀ, with U a random rotation and Λ drawn from U(1, 2)."""
-    U = rotation(rng, k)
-    return U * rng.uniform(1, 2, k) @ U.T
-
-
-def rotation(rng: np.random.Generator, k: int) -> np.ndarray:
-    """Return a random orthogonal matrix."""
-    return np.linalg.qr(rng.standard_normal((k, k)))[0]
 
 
 def _inputs(trial: Trial, rows: np.ndarray | None, as_candidate: bool, distort: bool) -> Any:
