@@ -18,7 +18,7 @@ from focikit.regression.scales import standardize
 
 METHODS = ("auto", "lingam", "residual_pvalue", "residual_statistic")
 MIN_ROWS = 20
-_MARGIN = math.log(3 / 2)
+_MARGIN = 1.0  # on real pairs, a smaller score is right no more often than a coin
 # A pair gets a score only if it refutes independence, and a Gaussian law, at these levels.
 _DEPENDENCE_LEVEL, _GAUSSIAN_LEVEL = 0.01, 0.001
 
@@ -66,7 +66,7 @@ def direction(
             residuals with plain RCoT, so it is undecided where both ways fit or neither does.
             "residual_statistic" compares the two statistics instead.
         regressor: For the residual methods, a name in ``focikit.regression.choices.REGRESSORS``.
-        margin: Replaces the method's own: odds of 3 to 2 for "auto", two standard errors for
+        margin: Replaces the method's own: 1 for "auto", two standard errors for
             "lingam", and 0.1 for the residual methods.
         max_samples: Of more rows than this, a random sample is used, except by "lingam".
     """
