@@ -15,7 +15,7 @@ def make_search(values, seed=0, standardize=False, n_threads=1):
 
 def extended(search, base, candidates):
     result = {}
-    for columns, order, found in search.extend(base, candidates):
+    for columns, order, found in search.extend(base, candidates, lambda found, _: found):
         for j, column in enumerate(columns):
             result[column] = order[found[:, j]][np.argsort(order)]
     return np.array([result[column] for column in candidates])
@@ -26,7 +26,9 @@ def brute_force(search, columns):
 
 
 @pytest.mark.parametrize("kind", oracle.KINDS)
-@pytest.mark.parametrize("n, d", [(2, 1), (3, 2), (17, 1), (129, 0), (400, 1), (300, 3), (200, 12)])
+@pytest.mark.parametrize(
+    "n, d", [(2, 1), (3, 2), (17, 1), (129, 0), (400, 1), (250, 2), (300, 3), (200, 12)]
+)
 def test_every_search_finds_the_defined_neighbour(kind, n, d):
     values = oracle.KINDS[kind](np.random.default_rng([n, d]), (n, d + 10))
     search = make_search(values, standardize=n % 2 == 0)
@@ -36,6 +38,15 @@ def test_every_search_finds_the_defined_neighbour(kind, n, d):
     assert_array_equal(search.nearest([*base, d]), expected[0])
 
 
+@pytest.mark.parametrize("kind", oracle.KINDS)
+@pytest.mark.parametrize("n", [2, 27, 65, 150, 1500])  # 65 leaves one row for the last strip
+def test_strips_find_the_defined_neighbour(kind, n, monkeypatch):
+    monkeypatch.setattr("focikit.neighbors.search.STRIP_ROWS", 0.1)
+    search = make_search(oracle.KINDS[kind](np.random.default_rng(n), (n, 5)), standardize=n > 99)
+    expected = [brute_force(search, [0, j]) for j in (1, 2, 3, 4)]
+    assert_array_equal(extended(search, [0], [1, 2, 3, 4]), expected)
+
+
 @pytest.mark.parametrize("kind", ["binary", "mixed", "clusters"])
 def test_candidates_over_budget_are_still_exact(kind):
     search = make_search(oracle.KINDS[kind](np.random.default_rng(0), (2500, 4)))
@@ -43,7 +54,9 @@ def test_candidates_over_budget_are_still_exact(kind):
     assert_array_equal(extended(search, [0], [1, 2]), expected)
 
 
-@pytest.mark.parametrize("n, d, p", [(20_000, 1, 9), (20_000, 4, 3), (600, 2, 150), (1501, 20, 2)])
+@pytest.mark.parametrize(
+    "n, d, p", [(20_000, 1, 9), (20_000, 4, 3), (600, 2, 150), (300, 2, 900), (1501, 20, 2)]
+)
 def test_large_inputs_match_scipy_on_any_thread_count(n, d, p):
     values = np.random.default_rng(0).normal(size=(n, d + p))
     base, candidates = list(range(d)), list(range(d, d + p))

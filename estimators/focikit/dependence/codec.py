@@ -1,5 +1,6 @@
 """CODEC, the coefficient of conditional dependence of Azadkia and Chatterjee (2021)."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,8 @@ from numba import njit
 
 from focikit._checks import Seed, check_integer
 from focikit._inputs import Response, Variables, as_response, as_variables
-from focikit.neighbors.search import NeighborSearch
+from focikit.neighbors.search import Neighbors, NeighborSearch
+from focikit.neighbors.threads import Threads
 
 
 def codec(
@@ -51,26 +53,25 @@ class Agreement:
 
     def __init__(self, response: Response) -> None:
         self.n, self.nominal = len(response.values), response.nominal
-        order = np.argsort(response.values)
-        ends = np.append(np.flatnonzero(np.diff(response.values[order])) + 1, self.n)
-        counts = np.diff(ends, prepend=0)
         self.ranks = np.empty(self.n, np.int32)
-        self.ranks[order] = np.repeat(ends, counts)
-        if self.nominal:
-            self.chance, self.perfect = int(counts @ counts), self.n**2
-        else:
-            squares = np.repeat(self.n - ends + counts, counts) ** 2
-            self.chance = (int((squares >> 31).sum()) << 31) + int((squares & (2**31 - 1)).sum())
-            self.perfect = self.n * int(ends @ counts)
+        pairs, high, low, total = _rank(response.values, response.values.argsort(), self.ranks)
+        self.chance = pairs if self.nominal else (high << 31) + low
+        self.perfect = self.n * (self.n if self.nominal else total)
 
-    def totals(self, order: np.ndarray, found: np.ndarray, count: int) -> list[int]:
-        """Return the totals of the first ``count`` columns of a ``Neighbors.found``."""
-        sums = _sum_agreement(self.ranks[order], found, count, self.nominal)
-        return [self.n * value for value in sums.tolist()]
+    def totals(self, neighbors: Neighbors, threads: Threads) -> dict[int, int]:
+        """Return the total of each candidate."""
+        columns, order, found = neighbors
+        summed = partial(_sum_agreement, self.ranks.take(order), found, len(columns), self.nominal)
+        sums = sum(threads.over_rows(summed, self.n)).tolist()
+        return {
+            column: self.n * value for column, value in zip(columns.tolist(), sums, strict=True)
+        }
 
     def total(self, nearest: np.ndarray) -> int:
-        """Return the total for one vector of nearest rows."""
-        return self.n * int(_sum_agreement(self.ranks, nearest.reshape(-1, 1), 1, self.nominal)[0])
+        """Return the total for the nearest rows, shape (n,), or the sum of totals for (n, k)."""
+        found = nearest.reshape(self.n, -1)
+        sums = _sum_agreement(self.ranks, found, found.shape[1], self.nominal, 0, self.n)
+        return self.n * sum(sums.tolist())
 
     def coefficient(self, total: float, start: float) -> float:
         """Return T: the share of the way from the total ``start`` to perfect agreement."""
@@ -103,9 +104,28 @@ def joint_search(
 
 
 @njit(cache=True, nogil=True)
-def _sum_agreement(ranks: np.ndarray, found: np.ndarray, count: int, nominal: bool) -> np.ndarray:
+def _rank(y: np.ndarray, order: np.ndarray, ranks: np.ndarray) -> tuple[int, int, int, int]:
+    """Fill in R. Return the pairs with equal y, Σ L² as its high and low 31 bits, and Σ R."""
+    n, start = len(y), 0
+    pairs = high = low = total = 0
+    for stop in range(1, n + 1):
+        if stop == n or y[order[stop]] != y[order[start]]:
+            for position in range(start, stop):
+                ranks[order[position]] = stop
+            count, square = stop - start, (n - start) ** 2
+            pairs, total = pairs + count * count, total + count * stop
+            high, low = high + count * (square >> 31), low + count * (square & 0x7FFF_FFFF)
+            start = stop
+    return pairs, high, low, total
+
+
+@njit(cache=True, nogil=True)
+def _sum_agreement(
+    ranks: np.ndarray, found: np.ndarray, count: int, nominal: bool, start: int, stop: int
+) -> np.ndarray:
     sums = np.zeros(count, np.int64)
-    for row, own in enumerate(ranks):
+    for row in range(start, stop):
+        own = ranks[row]
         for j in range(count):
             other = ranks[np.uint32(found[row, j])]
             sums[j] += (own == other) if nominal else min(own, other)

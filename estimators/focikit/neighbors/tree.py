@@ -9,6 +9,7 @@ from focikit.neighbors._simd import kernel
 from focikit.neighbors.threads import ONE_THREAD, Threads
 
 LEAF = 16
+SUBTREE = 2**14
 
 
 class Tree(NamedTuple):
@@ -28,11 +29,16 @@ def build_tree(points: np.ndarray, weights: np.ndarray, threads: Threads = ONE_T
     n = len(points)
     n_leaves = max(8, 1 << ((n - 1) // LEAF).bit_length())
     order, keys = np.arange(n, dtype=np.int32), np.empty(n)
-    # The top levels are split first, and the subtrees below them are independent.
-    size = max(LEAF, n_leaves * LEAF >> (threads.pieces(n) // 2).bit_length())
+    # The top levels are split first. The subtrees below them are independent, and fit the cache.
+    size = max(LEAF, min(SUBTREE, n_leaves * LEAF >> (threads.pieces(n) // 2).bit_length()))
     _arrange(points, weights, order, keys, n_leaves * LEAF, size)
-    subtrees = [slice(start, start + size) for start in range(0, n, size)]
-    threads.run(lambda s: _arrange(points, weights, order[s], keys[s], size, LEAF), subtrees)
+
+    def arrange(rows: slice) -> None:
+        local = np.arange(len(order[rows]), dtype=np.int32)
+        _arrange(points.take(order[rows], axis=0), weights, local, keys[rows], size, LEAF)
+        order[rows] = order[rows].take(local)
+
+    threads.run(arrange, [slice(start, start + size) for start in range(0, n, size)])
     points = points.take(order, axis=0)
     return Tree(order, points, _bound(points, n_leaves))
 

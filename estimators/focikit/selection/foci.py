@@ -132,16 +132,15 @@ class _Scorer:
         if self.n_neighbors == 1:
             return self.agreement.total(self.search.nearest(columns))
         found = self.search.several_nearest(columns, self.n_neighbors)
-        totals = self.agreement.totals(self.search.rows, found, self.n_neighbors)
-        return sum(totals) / self.n_neighbors
+        return self.agreement.total(found) / self.n_neighbors
 
     def extended_totals(self, base: list[int], candidates: np.ndarray) -> dict[int, float]:
         """Return the total of (base, variable) for each variable in ``candidates``."""
         owner = self.variables.owner
+        owners, offset = owner.tolist(), self.offset
         apart = self.variables.nominal[candidates] | (self.n_neighbors > 1)
         totals = {j: self.total(base + self.columns(j)) for j in candidates[apart].tolist()}
-        together = self.offset + np.searchsorted(owner, candidates[~apart])
-        for columns, order, found in self.search.extend(base, together):
-            values = self.agreement.totals(order, found, len(columns))
-            totals.update(zip(owner[columns - self.offset].tolist(), values, strict=True))
+        together = offset + np.searchsorted(owner, candidates[~apart])
+        for found in self.search.extend(base, together, self.agreement.totals):
+            totals.update((owners[column - offset], total) for column, total in found.items())
         return totals
