@@ -13,6 +13,7 @@ from typing import IO, Any
 from focibench.cell import is_path, locate
 from focibench.errors import one_line
 from focibench.execution.jobs import Job, Outcome, Stack
+from focibench.execution.kernels import prepare_kernels
 from focibench.planning.fingerprint import Fingerprint, mismatch
 
 #: A runner that a killed driver left on a shared cluster ends after this many idle seconds.
@@ -89,15 +90,12 @@ def attempt(function: Any, *arguments: Any) -> Outcome:
 
 
 def _prepare(code: Fingerprint, targets: list[str], warm_up: bool) -> None:
-    """Import, and if asked compile, ahead of the first job, whose time would include it."""
+    """Import and compile ahead of the first job, whose time would include it."""
     if problem := mismatch(code, with_users=True):
         raise ImportError(f"it {problem}")
     for target in targets:
         locate(target)
-    if warm_up:
-        y, x = [0, 1, 2], [[0, 1], [1, 0], [3, 3]]
-        locate("focikit.codec")(y, x)
-        locate("focikit.foci")(y, x, stop=False)
+    prepare_kernels(code, load=warm_up)
 
 
 def _listen(requests: IO[bytes], inbox: queue.Queue[bytes]) -> None:
