@@ -62,7 +62,7 @@ class Agreement:
         """Return the total of each candidate."""
         columns, order, found = neighbors
         summed = partial(_sum_agreement, self.ranks.take(order), found, len(columns), self.nominal)
-        sums = sum(threads.over_rows(summed, self.n)).tolist()
+        sums = np.sum(threads.over_rows(summed, self.n), axis=0).tolist()
         return {
             column: self.n * value for column, value in zip(columns.tolist(), sums, strict=True)
         }

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from importlib import import_module
 
 from focibench.errors import Refused
+from focibench.startup import relax_collector
 
 COMMANDS = {
     "select": "find the columns of your table that drive a target",
@@ -22,6 +23,7 @@ COMMANDS = {
 
 def main() -> None:
     """Run the command line."""
+    relax_collector()
     listing = "\n".join(f"  {name:8}{text}" for name, text in COMMANDS.items())
     parser = argparse.ArgumentParser(
         prog="focibench",

@@ -15,6 +15,7 @@ from focibench.errors import one_line
 from focibench.execution.jobs import Job, Outcome, Stack
 from focibench.execution.kernels import prepare_kernels
 from focibench.planning.fingerprint import Fingerprint, mismatch
+from focibench.startup import relax_collector
 
 #: A runner that a killed driver left on a shared cluster ends after this many idle seconds.
 IDLE_SECONDS = 120
@@ -22,6 +23,7 @@ IDLE_SECONDS = 120
 
 def serve() -> None:
     """Answer jobs until the worker goes away."""
+    relax_collector()
     answers = os.fdopen(os.dup(1), "wb")
     requests = os.fdopen(os.dup(0), "rb")
     os.dup2(2, 1)  # what a method prints must not reach the pipe
