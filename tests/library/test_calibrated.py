@@ -7,9 +7,10 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from focibench.scenarios import thesis
 from focibench.scenarios.dataset import Dataset
+from focibench.scenarios.network import network
 from focibench.scenarios.stress import stress
 from focikit import CalibratedSelector
-from focikit.selection.calibrated.columns import normal_scores
+from focikit.regression.scales import normal_scores
 from focikit.selection.calibrated.regression import Projection, z_scores
 
 
@@ -62,6 +63,8 @@ MODELS = {
     "count": lambda rng: stress(rng, p=30, n_signals=3, response="count"),
     "heavy tails": lambda rng: stress(rng, n=500, p=30, tails=3),
     "correlated noise": lambda rng: stress(rng, n=500, p=40, correlation=0.7),
+    "narrow": lambda rng: network(rng, n_confounders=1),
+    "narrow and unconfounded": lambda rng: network(rng, n_confounders=0),
     "wide": lambda rng: stress(rng, n=150, p=200, n_signals=3),
 } | {
     model.__name__: model

@@ -8,6 +8,7 @@ grids:
   - data=interaction
   - data=confounded_null data.n_confounders=0,3
   - data=sparse_sqrt data.n=1000,5000
+  - data=network data.p=12,25 data.n_confounders=0,2
   - data=single_proxy replicates=100
   - data=stress data.response=binary,count,variance,sine,product replicates=100
   - data=stress data.predictors=binary,count,lognormal replicates=100

@@ -6,6 +6,7 @@ grids:
   - data=common_cause data.model=sum data.n=1000,10000 data.n_given=1,3,5 method.method=adaptive,plain
   # Other shapes
   - data=common_cause data.model=waves,product,radius,spread,heavy,levels data.n=1000,10000 method.method=adaptive,plain replicates=100
+  - data=common_cause data.model=sum,waves,product data.n_given=10 method.method=adaptive,plain replicates=100
   - data=common_cause data.model=sum,waves,product,radius,spread,heavy,levels data.link=0.15 method.method=adaptive,plain replicates=100
   # The blog's 36 relations, five times each
   - data=relations data.n=2000,10000 method.method=adaptive,plain replicates=180

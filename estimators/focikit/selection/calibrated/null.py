@@ -7,8 +7,9 @@ grows as √n, so no fixed null distribution holds at every n. Here it is a rand
 
 where h_j is the share of column j that the visible factors explain, drawn a little towards the
 mean share, and g ≤ 1 is their strength in y. So missed confounding is taken to fall where seen
-confounding does. κ is learnt from the other columns, as in Efron's (2004) empirical null, and is
-integrated out. Its prior is a gamma law of shape 1.5 and scale 0.05, chosen by simulation.
+confounding does. If the factors leave correlation unexplained, their strength bounds nothing, and
+g is 1. κ is learnt from the other columns, as in Efron's (2004) empirical null, and is integrated
+out. Its prior is a gamma law of shape 1.5 and scale 0.05, chosen by simulation.
 """
 
 import numpy as np
@@ -19,7 +20,9 @@ from focikit.selection.calibrated.factors import Factors
 
 KAPPA = np.geomspace(0.002, 0.6, 14)
 LOG_PRIOR = 1.5 * np.log(KAPPA) - KAPPA / 0.05
-SIGNAL_SHARE = 0.1
+# The prior share of signals. Where g is 1, a narrow table is expected to hold a few signals, up to
+# the larger share: they are many of its columns, and would otherwise pass for confounding.
+SIGNAL_SHARES, FEW_SIGNALS = (0.1, 0.4), 4
 
 
 class EmpiricalNull:
@@ -27,13 +30,14 @@ class EmpiricalNull:
 
     def __init__(self, evidence: Evidence, factors: Factors) -> None:
         n, share = factors.scores.shape[1], 0.75 * factors.share + 0.25 * factors.share.mean()
-        strength = evidence.confounding.clip(0 if factors.complete else 0.2, 1)
+        strength = evidence.confounding.clip(0 if factors.complete else 1, 1)
         reach = n * share[:, None] * strength**2
         self._deviation = np.sqrt(1 + reach[..., None] * KAPPA**2)
         z, width = evidence.z[..., None], 3 + 0.15 * np.sqrt(n)
         null = np.exp(-0.5 * (z / self._deviation) ** 2) / (self._deviation * np.sqrt(2 * np.pi))
         signal = width / (np.pi * (width**2 + z**2))
-        self._own = np.log((1 - SIGNAL_SHARE) * null + SIGNAL_SHARE * signal)
+        signals = np.clip(0 if factors.complete else FEW_SIGNALS / len(share), *SIGNAL_SHARES)
+        self._own = np.log((1 - signals) * null + signals * signal)
         self._total = LOG_PRIOR + self._own.sum(axis=0)
 
     def log_pvalues(self, z: np.ndarray, rows: np.ndarray, stretch: float = 1) -> np.ndarray:
