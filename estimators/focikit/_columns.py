@@ -24,6 +24,12 @@ def describe(X: np.ndarray) -> Columns:
     return Columns(*_summarize(X, np.ones(X.shape[1])))
 
 
+def standardize_columns(X: np.ndarray) -> np.ndarray:
+    """Return the columns at mean 0 and variance 1; a constant one becomes 0."""
+    X = np.ascontiguousarray(X, dtype=np.float64)
+    return describe(X).standardize(X)
+
+
 def reciprocal(values: np.ndarray) -> np.ndarray:
     """Return 1 / values where they are positive, and 0 elsewhere."""
     return np.divide(1.0, values, out=np.zeros(len(values)), where=values > 0)

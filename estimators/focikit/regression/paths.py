@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from numba import njit
 
-_MAX_SWEEPS = 10_000
+_MAX_SWEEPS, _BATCH = 10_000, 8
 
 
 def penalized_path(
@@ -36,6 +36,8 @@ def penalized_path(
             due[entered] = False
             if not len(new := np.flatnonzero(due)):
                 break
+            # Most of a correlated crowd stop being due once its strongest few have entered.
+            new = np.sort(new[np.argsort(-np.abs(slopes[new]))[:_BATCH]])
             rows = np.vstack([rows, S[:, new].T @ S / n if gram is None else gram[new]])
             entered = np.append(entered, new)
             among = rows.take(entered, axis=1)

@@ -5,8 +5,8 @@ from typing import Any, Self
 import numpy as np
 
 from focikit._checks import check_choice, check_integer, check_number
+from focikit._columns import standardize_columns
 from focikit.regression.paths import penalized_path
-from focikit.regression.scales import standardize
 from focikit.selection.base import Selector
 
 
@@ -41,8 +41,9 @@ class PenalizedSelector(Selector):
         variables, response, conditions = self._read(X, y, given)
         if response.nominal and response.values.max() > 1:
             raise ValueError(f"{self.penalty} needs a numeric y, or one with two classes")
-        S = standardize(np.hstack([variables.values, conditions.values]).T).T
-        target, n = standardize(response.values[None])[0], len(S)
+        both = [variables.values, conditions.values]
+        S = standardize_columns(np.hstack(both) if len(conditions) else variables.values)
+        target, n = standardize_columns(response.values[:, None])[:, 0], len(S)
         alphas = max(np.abs(S.T @ target).max() / n, 1e-9) * np.geomspace(1, 1e-3, self.n_alphas)
         best, self.alpha_, chosen = 0.0, alphas[0], np.zeros(S.shape[1])
         path = penalized_path(S, target, alphas, self.gamma if self.penalty == "scad" else np.inf)
