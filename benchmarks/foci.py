@@ -48,7 +48,8 @@ def compare(peers, arguments):
 
 
 def warm_up():
-    ours(*problem(interaction, 100, 4, 2))  # loads the search that serves given columns alone
+    for q in (0, 3):  # between them, these load every search
+        ours(*problem(interaction, 1000, 4, q))
     for peer in (ours, *peers_for(0).values()):
         peer(*problem(interaction, 100, 4, 0))
 

@@ -115,6 +115,7 @@ def main():
     parser.add_argument("--wine", type=Path, help="the folder of the Wine Quality files")
     options = parser.parse_args()
     warm_up()
+    codec(*draw("normal", 100, 3)[:2])
     for name in options.parts:
         parts[name](options)
 

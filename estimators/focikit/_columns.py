@@ -71,7 +71,7 @@ def _sums(X: np.ndarray, unit: np.ndarray) -> np.ndarray:
     """
     n, p = X.shape
     width = p * min(n, 1 + 256 // max(p, 1))
-    first, units, gaps = np.empty(width), np.empty(width), np.empty(width)
+    first, units = np.empty(width), np.empty(width)
     for k in range(width):
         first[k], units[k] = X[0, k % p], unit[k % p]
     sums, flat = np.zeros((4, width)), X.reshape(X.size)
@@ -79,13 +79,10 @@ def _sums(X: np.ndarray, unit: np.ndarray) -> np.ndarray:
     for start in range(0, len(flat), max(width, 1)):
         values = flat[start : start + width]
         for k in range(len(values)):
-            gaps[k] = (values[k] - first[k]) * units[k]
-        for k in range(len(values)):
-            low[k] = gaps[k] if gaps[k] < low[k] else low[k]
-            high[k] = gaps[k] if gaps[k] > high[k] else high[k]
-        for k in range(len(values)):
-            total[k] += gaps[k]
-            squares[k] += gaps[k] * gaps[k]
+            gap = (values[k] - first[k]) * units[k]
+            low[k], high[k] = min(low[k], gap), max(high[k], gap)
+            total[k] += gap
+            squares[k] += gap * gap
     for k in range(p, width):
         j = k % p
         low[j], high[j] = min(low[j], low[k]), max(high[j], high[k])

@@ -95,9 +95,8 @@ def joint_search(
     mean square distance between two values of a standardised number.
     """
     check_integer("n_jobs", n_jobs, 1)
-    q = given.values.shape[1]
-    values = np.empty((len(X.values), q + X.values.shape[1]))
-    values[:, :q], values[:, q:] = given.values, X.values
+    values = np.hstack([given.values, X.values]) if len(given) else X.values
+    values = np.require(values, requirements="CAW")  # one layout, so one compiled kernel
     mask = [~v.nominal[v.owner] & asked for v, asked in zip((given, X), standardize, strict=True)]
     draws = np.random.default_rng(seed).random(len(values))
     return NeighborSearch(values, draws, np.concatenate(mask), n_jobs)

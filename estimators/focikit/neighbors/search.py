@@ -161,7 +161,9 @@ class NeighborSearch:
             return digest(Neighbors(slab, tree.order, found), threads)
 
         # Threads take whole slabs while there is one for each, and then share the rows of the rest.
-        slabs = [candidates[k : k + SLAB] for k in range(0, len(candidates), SLAB)]
+        count = math.ceil(len(candidates) / SLAB)
+        cuts = [LANES * round(k * len(candidates) / count / LANES) for k in range(1, count)]
+        slabs = np.split(candidates, cuts)
         whole = len(slabs) - len(slabs) % self.threads.count
         whole = whole if len(slabs) >= 2 * self.threads.count else 0
         results = self.threads.run(search, slabs[:whole])

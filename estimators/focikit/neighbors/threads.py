@@ -18,7 +18,11 @@ class Threads:
 
     def map(self, function: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
         """Yield the results in order."""
-        return self._pool.map(function, items) if self._pool else map(function, items)
+        return (
+            self._pool.map(function, items)
+            if self._pool and len(items) > 1
+            else map(function, items)
+        )
 
     def run(self, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
         """Return the results, once all are there."""

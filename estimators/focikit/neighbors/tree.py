@@ -6,7 +6,7 @@ import numpy as np
 from numba import njit
 
 from focikit.neighbors._simd import kernel
-from focikit.neighbors.threads import ONE_THREAD, Threads
+from focikit.neighbors.threads import MIN_ROWS, ONE_THREAD, Threads
 
 LEAF = 16
 SUBTREE = 2**14
@@ -29,16 +29,22 @@ def build_tree(points: np.ndarray, weights: np.ndarray, threads: Threads = ONE_T
     n = len(points)
     n_leaves = max(8, 1 << ((n - 1) // LEAF).bit_length())
     order, keys = np.arange(n, dtype=np.int32), np.empty(n)
-    # The top levels are split first. The subtrees below them are independent, and fit the cache.
-    size = max(LEAF, min(SUBTREE, n_leaves * LEAF >> (threads.pieces(n) // 2).bit_length()))
-    _arrange(points, weights, order, keys, n_leaves * LEAF, size)
+    # The top levels are split one by one. The subtrees below them fit the cache.
+    size = n_leaves * LEAF
+    subtree = min(SUBTREE, size // 4 if threads.count > 1 and n > 4 * MIN_ROWS else size)
 
-    def arrange(rows: slice) -> None:
+    def halve(rows: slice) -> None:
+        _arrange(points, weights, order[rows], keys[rows], size, size // 2)
+
+    def finish(rows: slice) -> None:
         local = np.arange(len(order[rows]), dtype=np.int32)
         _arrange(points.take(order[rows], axis=0), weights, local, keys[rows], size, LEAF)
         order[rows] = order[rows].take(local)
 
-    threads.run(arrange, [slice(start, start + size) for start in range(0, n, size)])
+    while size >= subtree:
+        nodes = [slice(start, start + size) for start in range(0, n, size)]
+        threads.run(halve if size > subtree else finish, nodes)
+        size //= 2
     points = points.take(order, axis=0)
     return Tree(order, points, _bound(points, n_leaves))
 
