@@ -96,7 +96,7 @@ def joint_search(
     """
     check_integer("n_jobs", n_jobs, 1)
     values = np.hstack([given.values, X.values]) if len(given) else X.values
-    values = np.require(values, requirements="CAW")  # one layout, so one compiled kernel
+    values = np.require(values, requirements=["C", "A", "W"])  # one layout, so one compiled kernel
     mask = [~v.nominal[v.owner] & asked for v, asked in zip((given, X), standardize, strict=True)]
     draws = np.random.default_rng(seed).random(len(values))
     return NeighborSearch(values, draws, np.concatenate(mask), n_jobs)
