@@ -52,3 +52,12 @@ def test_the_documented_method_runs_from_an_install(tmp_path, source):
     screens = summary[summary.selector == "rank_screen"]
     assert list(screens.recall) == [1, 1] and (screens.fdp > 0.9).all()
     assert len(summary) == (3 if source is wheel else 2)
+
+
+def test_workers_on_a_new_install_compile_each_search_kernel_once(bench):
+    cache = str(bench.folder / "cache")
+    settings = "replicates=12", "cluster.n_workers=3", "tracking=false"
+    fresh = {"NUMBA_CACHE_DIR": cache, "XDG_CACHE_HOME": cache, "NUMBA_DEBUG_CACHE": "1"}
+    log = bench.run(*settings, **fresh)
+    saved = re.findall(r"data saved to \S*neighbors\S*/(\S+)", log)
+    assert len(saved) == len(set(saved)) > 10

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from focibench.errors import Refused
+from focibench.planning.fingerprint import fingerprint, mismatch
 from focibench.planning.overrides import quote_text, read_axes
 from focibench.trial import Trial
 
@@ -129,3 +130,13 @@ def test_existing_paths_can_be_swept(tmp_path):
         path.touch()
     axes = read_axes([quote_text(f"data.path={paths[0]},{paths[1]}")], None)
     assert axes["data.path"].values == list(map(str, paths))
+
+
+def test_weights_beside_a_module_count_as_its_code(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "learnt_method.py").write_text("def select(): ...")
+    (tmp_path / "learnt_method.npz").write_bytes(b"old")
+    code = fingerprint(frozenset({"learnt_method.select"}))
+    assert mismatch(code, with_users=True) is None
+    (tmp_path / "learnt_method.npz").write_bytes(b"new")
+    assert "learnt_method" in mismatch(code, with_users=True)

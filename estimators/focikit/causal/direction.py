@@ -66,8 +66,8 @@ def direction(
             residuals with plain RCoT, so it is undecided where both ways fit or neither does.
             "residual_statistic" compares the two statistics instead.
         regressor: For the residual methods, a name in ``focikit.regression.choices.REGRESSORS``.
-        margin: Replaces the method's own: 1 for "auto", two standard errors for
-            "lingam", and 0.1 for the residual methods.
+        margin: Replaces the method's own: 1 for "auto", two standard errors for "lingam", and
+            0.1 for the residual methods.
         max_samples: Of more rows than this, a random sample is used, except by "lingam".
     """
     check_choice("method", method, METHODS)
@@ -154,6 +154,5 @@ def _look_gaussian(a: np.ndarray, b: np.ndarray) -> bool:
     whitened = standardize(np.array([a + b, a - b]))
     first, second = hermevander(whitened, 4) / np.sqrt([1, 1, 2, 6, 24])
     moments, order = first.T @ second, np.add.outer(np.arange(5), np.arange(5))
-    return (
-        chdtrc(9, np.square(moments[(order == 3) | (order == 4)]).sum() / len(a)) > _GAUSSIAN_LEVEL
-    )
+    statistic = np.square(moments[(order == 3) | (order == 4)]).sum() / len(a)
+    return chdtrc(9, statistic) > _GAUSSIAN_LEVEL

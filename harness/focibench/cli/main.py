@@ -1,6 +1,8 @@
 """The ``focibench`` command. Each subcommand is a module, imported only when it is called."""
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import signal
@@ -9,7 +11,6 @@ from collections.abc import Callable
 from importlib import import_module
 
 from focibench.errors import Refused
-from focibench.startup import relax_collector
 
 COMMANDS = {
     "select": "find the columns of your table that drive a target",
@@ -23,7 +24,9 @@ COMMANDS = {
 
 def main() -> None:
     """Run the command line."""
-    relax_collector()
+    # Collect seldom, and not at exit: most of what the libraries create lives to the end.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     listing = "\n".join(f"  {name:8}{text}" for name, text in COMMANDS.items())
     parser = argparse.ArgumentParser(
         prog="focibench",

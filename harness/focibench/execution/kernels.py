@@ -8,7 +8,7 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 
 from focibench.cell import digest
-from focibench.planning.fingerprint import Fingerprint
+from focibench.planning.fingerprint import Fingerprint, source_path
 
 _PACKAGE = "focikit.neighbors"
 
@@ -19,10 +19,12 @@ def prepare_kernels(code: Fingerprint, load: bool) -> None:
     Args:
         load: Also load it into this process, so that no job's time includes that.
     """
-    sources = {name: value for name, value in code.sources.items() if name.startswith(_PACKAGE)}
-    if not sources:
+    paths = [source_path(module) for module in code.sources if module.startswith(_PACKAGE)]
+    if not paths:
         return
-    name = f"compiled-{digest(sources, code.versions['numba'], sys.prefix, sys.version)}"
+    # numba, too, ties its cache to each file's place and time.
+    stamps = [(str(path), path.stat().st_mtime_ns) for path in paths if path]
+    name = f"compiled-{digest(stamps, code.versions['numba'], sys.version)}"
     marker = user_cache_path("focibench") / name
     # Without a writable cache, or past the timeout (an OSError), each runner compiles as it goes.
     with suppress(OSError):

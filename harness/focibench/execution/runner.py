@@ -1,5 +1,6 @@
 """The process in which methods run. It takes pickled jobs on stdin, and answers on stdout."""
 
+import gc
 import json
 import os
 import pickle
@@ -15,7 +16,6 @@ from focibench.errors import one_line
 from focibench.execution.jobs import Job, Outcome, Stack
 from focibench.execution.kernels import prepare_kernels
 from focibench.planning.fingerprint import Fingerprint, mismatch
-from focibench.startup import relax_collector
 
 #: A runner that a killed driver left on a shared cluster ends after this many idle seconds.
 IDLE_SECONDS = 120
@@ -23,7 +23,6 @@ IDLE_SECONDS = 120
 
 def serve() -> None:
     """Answer jobs until the worker goes away."""
-    relax_collector()
     answers = os.fdopen(os.dup(1), "wb")
     requests = os.fdopen(os.dup(0), "rb")
     os.dup2(2, 1)  # what a method prints must not reach the pipe
@@ -32,7 +31,10 @@ def serve() -> None:
     sys.path[:0] = import_paths
     inbox: queue.Queue[bytes] = queue.Queue()
     threading.Thread(target=_listen, args=(requests, inbox), daemon=True).start()
+    gc.disable()  # imports make little garbage, and searching it would slow them
     _send(answers, attempt(_prepare, code, targets, warm_up))
+    gc.freeze()
+    gc.enable()
     while True:
         try:
             items = pickle.loads(inbox.get(timeout=IDLE_SECONDS))
