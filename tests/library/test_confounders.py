@@ -136,6 +136,16 @@ def test_pca_matches_the_singular_value_decomposition(n, p, k, standardize):
     assert_equal_up_to_signs(ours, expected / expected[:, 0].std(), atol=1e-9)
 
 
+def test_pca_finds_every_copy_of_a_repeated_eigenvalue():
+    rng = np.random.default_rng(0)
+    A = rng.normal(size=(600, 154))
+    Q = np.linalg.qr(A - A.mean(axis=0))[0]
+    blocks = np.repeat(Q[:, :4], [100, 100, 100, 40], axis=1)
+    X = np.hstack([blocks, Q[:, 4:] @ rng.normal(size=(150, 150))])
+    for k in (2, 3):
+        assert_allclose(PCAConfounder(k).fit(X).explained_variance_, 100)
+
+
 def test_kernel_pca_is_exact_with_all_rows_as_landmarks():
     X = linear_data(200)
     train, unseen = X[:150], X[150:]

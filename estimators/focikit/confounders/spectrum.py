@@ -64,11 +64,17 @@ def eigenpairs(matrix: np.ndarray, k: int | None = None, floor: float = _FLOOR) 
 def _lanczos(multiply: Callable[[np.ndarray], np.ndarray], size: int, k: int) -> Eigenpairs | None:
     """Return k eigenpairs, or None if they do not stand out enough to be found in a few steps."""
     operator = LinearOperator((size, size), multiply, dtype=np.float64)
-    start = np.random.default_rng(0).standard_normal(size)
+    start, probe = np.random.default_rng(0).standard_normal((2, size))
     try:
-        return eigsh(operator, k, which="LA", v0=start, ncv=2 * k + 5, maxiter=4, tol=1e-11)
+        found = eigsh(operator, k, which="LA", v0=start, ncv=2 * k + 5, maxiter=4, tol=1e-11)
     except ArpackError:
         return None
+    # From one start, it can miss the copies of a repeated eigenvalue. They would grow in another.
+    values, vectors = found
+    for _ in range(3):
+        probe -= vectors @ (probe @ vectors)
+        probe = multiply(probe / (np.linalg.norm(probe) + 1e-300))
+    return found if np.linalg.norm(probe) < values.min() / 2 else None
 
 
 def _descending(values: np.ndarray, vectors: np.ndarray, floor: float = _FLOOR) -> Eigenpairs:
