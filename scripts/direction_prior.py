@@ -8,6 +8,8 @@ error, on a distorted scale, rounded, clipped or with outliers.
 import numpy as np
 from scipy.special import expit
 
+from focibench.scenarios.pairs import wave
+
 
 def draw_pair(rng):
     """Return (cause, effect), of 40 to 20,000 rows and mostly a few hundred."""
@@ -110,12 +112,6 @@ def measure(rng, v):
     if rng.random() < 0.35:
         v = np.round(unit(v) / log_uniform(rng, 0.02, 0.6) + rng.random())
     return unit(v)
-
-
-def wave(rng, *inputs):
-    """Return a draw of a Gaussian process of unit length scale, through 20 random features."""
-    angles = rng.normal(size=(20, len(inputs))) @ inputs + rng.uniform(0, 2 * np.pi, (20, 1))
-    return unit(rng.normal(size=20) @ np.cos(angles))
 
 
 def warp(rng, x):

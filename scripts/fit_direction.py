@@ -11,10 +11,9 @@ from itertools import pairwise
 import numpy as np
 import torch
 from direction_prior import draw_pair
-from joblib import Memory
 from threadpoolctl import threadpool_limits
 
-from focikit.causal.pair_features import describe
+from focikit.causal.pair_features import describe, untie
 from focikit.causal.pair_odds import WEIGHTS, network_inputs
 
 BATCH, MEMBERS, WIDTH, EPOCHS = 2000, 5, 48, 30
@@ -26,7 +25,7 @@ def simulate(batch):
     for rng in np.random.default_rng([0, batch]).spawn(BATCH):
         a, b = draw_pair(rng)
         if min(len(np.unique(a)), len(np.unique(b))) > 2:
-            features.append([describe(a, b, rng), describe(b, a, rng)])
+            features.append([describe(a, untie(a, b, rng)), describe(b, untie(b, a, rng))])
     return np.array(features)
 
 
@@ -66,9 +65,7 @@ def fit(features):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pairs", type=int, default=80_000)
-    parser.add_argument("--cache", help="a folder that keeps the features between runs")
     arguments = parser.parse_args()
-    cached = Memory(arguments.cache, verbose=0).cache(simulate)
     with threadpool_limits(1):
-        batches = [cached(batch) for batch in range(arguments.pairs // BATCH)]
+        batches = [simulate(batch) for batch in range(arguments.pairs // BATCH)]
         np.savez(WEIGHTS, **fit(np.concatenate(batches)))

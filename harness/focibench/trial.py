@@ -111,10 +111,7 @@ class Trial:
             return Estimate(estimator.reveal(self.data)[slice(None) if rows is None else rows])
         X = numeric_columns(self.data.X)
         X = X.copy() if rows is None else X[rows]
-        if (
-            not hasattr(estimator, "with_components")
-            or "dim" not in self.cell.settings["confounder"]
-        ):
+        if not hasattr(estimator, "with_components"):
             return estimate_from(estimator.fit(X), X)
         # One decomposition serves every dimension.
         settings = self.cell.settings["confounder"] | {"dim": None}

@@ -139,7 +139,7 @@ def _weigh_evidence(a: np.ndarray, b: np.ndarray, seed: int) -> DirectionResult:
         return DirectionResult(0.0, _MARGIN, "no dependence")
     if all(_look_gaussian(*way) for way in ways):
         return DirectionResult(0.0, _MARGIN, "linear Gaussian")
-    features = [describe(*way, np.random.default_rng(seed)) for way in ((a, b), (b, a))]
+    features = [describe(a, ways[0]), describe(b, ways[1])]
     return DirectionResult(float(log_odds(np.array([features]))[0]), _MARGIN, "log odds")
 
 

@@ -10,11 +10,13 @@ _FLOOR = 1e-3
 _KNOTS = 12
 
 
-def describe(cause: np.ndarray, effect: np.ndarray, rng: Generator) -> np.ndarray:
-    """Return features of the cause's law, and of noise models on the values and normal scores."""
+def describe(cause: np.ndarray, pair: np.ndarray) -> np.ndarray:
+    """Return features of the cause's law, and of noise models on the values and normal scores.
+
+    ``pair`` is from ``untie``, and ``cause`` still has its ties.
+    """
     counts = np.unique(cause, return_counts=True)[1]
     ties = np.log([len(cause), len(counts) / len(cause), counts.max() / len(cause) + 0.01])
-    pair = untie(cause, effect, rng)
     models = [_model(*values) for values in (pair, normal_scores(pair)[0])]
     return np.concatenate([ties, _shape(pair[0]), *models])
 

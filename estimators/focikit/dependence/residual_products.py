@@ -55,17 +55,15 @@ class ResidualProducts:
         reached = self.inflation * draws / self.n >= self.statistic * (1 - 1e-5)
         return float((1 + reached.sum()) / (1 + n_permutations))
 
-    def leading(self) -> tuple[np.ndarray, np.ndarray]:
-        """Return two combinations of x's residuals, and two of y's, that carry most of C."""
-        left, values, right = np.linalg.svd(self.cross / np.linalg.norm(self.cross))
-        weights = np.sqrt(values[:2, None])
-        return weights * left.T[:2] @ self.Rx, weights * right[:2] @ self.Ry
-
     def pvalue_despite_misfit(self, Z: np.ndarray, rng: Generator) -> float:
         """Return a p-value that allows for bias, or 0 if ``shared_misfit`` sees none."""
-        if not (bias := shared_misfit(*self.leading(), Z, self.echo, self.dof, rng)):
-            return 0.0
         along = self.cross / np.linalg.norm(self.cross)
+        # Two combinations of x's residuals, and two of y's, carry most of C.
+        left, values, right = np.linalg.svd(along)
+        weights = np.sqrt(values[:2, None])
+        A, B = weights * left.T[:2] @ self.Rx, weights * right[:2] @ self.Ry
+        if not (bias := shared_misfit(A, B, Z, self.echo, self.dof, rng)):
+            return 0.0
         return self._tail(self.second + self.n * bias**2 * np.outer(along, along), "lpb4")
 
     def _tail(self, second: np.ndarray, approximation: str) -> float:

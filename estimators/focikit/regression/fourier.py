@@ -72,7 +72,7 @@ class FourierFeatures:
 
 @njit(cache=True, nogil=True, fastmath={"contract"})  # fused multiply-adds only round less
 def _cosines(turns: np.ndarray, V: np.ndarray, out: np.ndarray) -> None:
-    """Make one feature at a time, in the cache: six times as fast as a product and ``np.cos``."""
+    """Make one feature at a time, in the cache, which beats a product and then ``np.cos``."""
     d, n = V.shape
     for feature in range(len(out)):
         angles = out[feature]

@@ -93,15 +93,15 @@ def _random_mechanism(rng: Generator, family: str, n: int) -> Pair:
     x, e, hidden = (_random_law(rng, n) for _ in range(3))
     e = e * rng.uniform(0.15, 0.8)
     if family == "confounded":
-        x = _unit(x + rng.uniform(0.3, 0.8) * _wave(rng, hidden))
-    curve = _wave(rng, x) if rng.uniform() < 0.4 else _monotone(rng, x)
+        x = _unit(x + rng.uniform(0.3, 0.8) * wave(rng, hidden))
+    curve = wave(rng, x) if rng.uniform() < 0.4 else _monotone(rng, x)
     effects: dict[str, Callable[[], np.ndarray]] = {
         "additive": lambda: curve + e,
         "scaled": lambda: curve + e * np.exp(0.5 * _monotone(rng, x).clip(-3, 3)),
         "multiplicative": lambda: (curve - curve.min() + 0.5) * np.exp(e / 2),
         "post_nonlinear": lambda: _monotone(rng, _unit(curve + e)),
-        "mixed": lambda: curve + 0.5 * _wave(rng, x, 2 * e) + e / 2,
-        "confounded": lambda: curve + 0.5 * _wave(rng, hidden) + e,
+        "mixed": lambda: curve + 0.5 * wave(rng, x, 2 * e) + e / 2,
+        "confounded": lambda: curve + 0.5 * wave(rng, hidden) + e,
     }
     if family in ("mixed", "confounded"):
         return x + rng.normal(0, 0.1, n), effects[family]()  # the cause is measured with error
@@ -114,7 +114,8 @@ def _random_law(rng: Generator, n: int) -> np.ndarray:
     return _unit([normal, skewed, flat, _monotone(rng, normal) + normal][rng.integers(4)])
 
 
-def _wave(rng: Generator, *inputs: np.ndarray) -> np.ndarray:
+def wave(rng: Generator, *inputs: np.ndarray) -> np.ndarray:
+    """Return a draw of a Gaussian process of unit length scale, through 20 random features."""
     angles = rng.normal(size=(20, len(inputs))) @ inputs + rng.uniform(0, 2 * np.pi, (20, 1))
     return _unit(rng.normal(size=20) @ np.cos(angles))
 
